@@ -1,0 +1,1 @@
+"""The truth: SQL tables, the event log, the job queue and blobs by content hash."""

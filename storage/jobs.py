@@ -1,0 +1,89 @@
+"""The queue of work. A worker holds a job by a lease, which it must keep renewing."""
+
+import time
+from collections.abc import Callable, Collection
+from typing import Literal
+
+from sqlalchemy import ColumnElement, delete, event, exists, select, update
+from sqlalchemy.orm import Session, aliased
+
+from storage.database import Database
+from storage.tables import Job
+
+JobKind = Literal["run", "read", "embed", "download", "tidy"]
+
+LEASE_SECONDS = 30.0
+
+
+class LeaseLostError(Exception):
+    """The job was deleted, or another worker took it over."""
+
+
+class Jobs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.wake: Callable[[], None] = lambda: None
+        # Set by a command that does its own work, so that a server with other settings leaves that work alone.
+        self.reserved_for: str | None = None
+
+    def add(self, session: Session, kind: JobKind, subject: str, *, queue: str | None = None, delay: float = 0) -> None:
+        """Adds the job in the caller's transaction, so that it exists exactly when its subject does."""
+        now = time.time()
+        job = Job(kind=kind, subject=subject, queue=queue or subject, not_before=now + delay)
+        if self.reserved_for:
+            job.worker, job.lease_until = self.reserved_for, now + LEASE_SECONDS
+        session.add(job)
+        event.listen(session, "after_commit", lambda _session: self.wake(), once=True)
+
+    def remove(self, session: Session, subjects: Collection[str]) -> None:
+        session.execute(delete(Job).where(Job.subject.in_(subjects)))
+
+    def find(self, *conditions: ColumnElement[bool]) -> list[Job]:
+        with self._database.read() as session:
+            return list(session.scalars(select(Job).where(*conditions).order_by(Job.id)))
+
+    def due(self) -> list[Job]:
+        """The first job of each queue, whether or not a worker holds it."""
+        earlier = aliased(Job)
+        blocked = exists().where(earlier.queue == Job.queue, earlier.id < Job.id, ~earlier.failed)
+        return self.find(~Job.failed, Job.not_before <= time.time(), ~blocked)
+
+    def claim(self, job: Job, worker: str) -> bool:
+        """Takes the job, unless it has changed hands since it was read."""
+        unchanged = (Job.id == job.id, Job.lease_until == job.lease_until)
+        lease = update(Job).where(*unchanged).values(worker=worker, lease_until=time.time() + LEASE_SECONDS)
+        with self._database.write() as session:
+            claimed = session.connection().execute(lease).rowcount == 1
+        job.worker = worker
+        return claimed
+
+    def renew(self, worker: str) -> None:
+        with self._database.write() as session:
+            session.execute(update(Job).where(Job.worker == worker).values(lease_until=time.time() + LEASE_SECONDS))
+
+    def release(self, worker: str) -> None:
+        with self._database.write() as session:
+            session.execute(update(Job).where(Job.worker == worker).values(worker=None))
+
+    def hold(self, session: Session, job: Job, **changes: object) -> None:
+        """Makes the caller's transaction depend on the lease, which shuts out a stale worker."""
+        renewal = update(Job).where(Job.id == job.id, Job.worker == job.worker)
+        values = {"lease_until": time.time() + LEASE_SECONDS, **changes}
+        if session.connection().execute(renewal.values(values)).rowcount != 1:
+            raise LeaseLostError
+
+    def report(self, job: Job, progress: float, note: str = "") -> None:
+        with self._database.write() as session:
+            self.hold(session, job, progress=progress, note=note)
+
+    def postpone(self, job: Job, seconds: float, note: str) -> None:
+        with self._database.write() as session:
+            self.hold(session, job, worker=None, not_before=time.time() + seconds, note=note)
+
+    def fail(self, job: Job, note: str) -> None:
+        with self._database.write() as session:
+            self.hold(session, job, worker=None, failed=True, note=note)
+
+    def finish(self, job: Job) -> None:
+        with self._database.write() as session:
+            session.execute(delete(Job).where(Job.id == job.id, Job.worker == job.worker))

@@ -1,0 +1,158 @@
+"""The schema. A change here needs a migration in `migrations/versions`. Times are seconds since the epoch."""
+
+import secrets
+import time
+from typing import Annotated, Any, Literal
+
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, MetaData, String, Text, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+RunStatus = Literal["queued", "running", "done", "failed", "cancelled"]
+DocumentStatus = Literal["reading", "ready", "locked", "failed"]
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+Id = Annotated[str, mapped_column(primary_key=True, default=new_id)]
+Now = Annotated[float, mapped_column(default=time.time)]
+UserId = Annotated[str, mapped_column(ForeignKey("users.id", ondelete="CASCADE"), index=True)]
+
+
+class Base(DeclarativeBase):
+    type_annotation_map = {str: Text, float: Double}  # noqa: RUF012
+    # SQLite alters a table by copying it, and for that Alembic needs every constraint to have a name.
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+
+
+class User(Base):
+    __tablename__ = "users"
+    id: Mapped[Id]
+    name: Mapped[str]
+    folded_name: Mapped[str] = mapped_column(unique=True)
+    password_hash: Mapped[str | None]  # None until the owner's account is claimed
+    is_admin: Mapped[bool]
+    created_at: Mapped[Now]
+
+
+class Login(Base):
+    __tablename__ = "logins"
+    token_hash: Mapped[str] = mapped_column(primary_key=True)
+    user_id: Mapped[UserId]
+    is_ticket: Mapped[bool]
+    expires_at: Mapped[float]
+
+
+class SignInAttempt(Base):
+    __tablename__ = "sign_in_attempts"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    folded_name: Mapped[str]
+    address: Mapped[str]
+    at: Mapped[Now]
+
+
+class Preference(Base):
+    """A server-wide choice made on the Settings page."""
+
+    __tablename__ = "preferences"
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str]
+
+
+class Provider(Base):
+    __tablename__ = "providers"
+    preset: Mapped[str] = mapped_column(primary_key=True)
+    base_url: Mapped[str]
+    sealed_key: Mapped[str | None]
+    models: Mapped[list[str]] = mapped_column(JSON)
+
+
+class Conversation(Base):
+    __tablename__ = "conversations"
+    id: Mapped[Id]
+    user_id: Mapped[UserId]
+    title: Mapped[str]
+    model: Mapped[str | None]  # None follows the default model
+    switched_off: Mapped[list[str]] = mapped_column(JSON, default=list)
+    updated_at: Mapped[Now]
+
+
+class Run(Base):
+    __tablename__ = "runs"
+    id: Mapped[Id]
+    conversation_id: Mapped[str] = mapped_column(ForeignKey("conversations.id", ondelete="CASCADE"))
+    position: Mapped[int]
+    status: Mapped[RunStatus] = mapped_column(String(16), default="queued")
+    created_at: Mapped[Now]
+    __table_args__ = (UniqueConstraint("conversation_id", "position"),)
+
+
+class EventRow(Base):
+    __tablename__ = "events"
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
+    seq: Mapped[int] = mapped_column(primary_key=True)
+    data: Mapped[str]  # JSON, with its own `type` and `v`
+    search_text: Mapped[str | None]
+
+
+class Command(Base):
+    """Something that a person asked of a run, kept until a worker acts on it."""
+
+    __tablename__ = "commands"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
+    kind: Mapped[str]
+
+
+class Document(Base):
+    __tablename__ = "documents"
+    id: Mapped[Id]
+    user_id: Mapped[UserId]
+    name: Mapped[str]
+    blob: Mapped[str] = mapped_column(index=True)
+    size: Mapped[int] = mapped_column(BigInteger)
+    sealed_password: Mapped[str | None]
+    status: Mapped[DocumentStatus] = mapped_column(String(16), default="reading")
+    error: Mapped[str | None]
+    warnings: Mapped[list[str]] = mapped_column(JSON, default=list)
+    pages: Mapped[int] = mapped_column(default=0)
+    outline: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)
+    embedder: Mapped[str | None]
+    embedded_pages: Mapped[int] = mapped_column(default=0)
+    # A newer upload took over the name. The old version leaves lists and search, and its citations still open.
+    superseded: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[Now]
+    __table_args__ = (UniqueConstraint("user_id", "blob"),)
+
+
+class Page(Base):
+    __tablename__ = "pages"
+    document_id: Mapped[str] = mapped_column(ForeignKey("documents.id", ondelete="CASCADE"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    text: Mapped[str]
+
+
+class Job(Base):
+    """Work that is still to do, or that failed. A finished job is deleted."""
+
+    __tablename__ = "jobs"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    subject: Mapped[str] = mapped_column(index=True)
+    queue: Mapped[str] = mapped_column(index=True)  # jobs of one queue run one at a time, in order
+    worker: Mapped[str | None]
+    lease_until: Mapped[float] = mapped_column(default=0)
+    not_before: Mapped[float] = mapped_column(default=0)
+    progress: Mapped[float] = mapped_column(default=0)
+    note: Mapped[str] = mapped_column(default="")
+    failed: Mapped[bool] = mapped_column(default=False)
+    # A stale worker knows its job by id, so ids are never reused.
+    __table_args__ = {"sqlite_autoincrement": True}  # noqa: RUF012
