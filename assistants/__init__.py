@@ -1,0 +1,1 @@
+"""Thinking and acting: the kernel, models, tools, specialists and evidence."""

@@ -1,0 +1,1 @@
+"""What a run learned from, and how an answer points to it."""

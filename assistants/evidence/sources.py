@@ -1,0 +1,43 @@
+"""A source is something that a run learned from, stored as it was seen and numbered within its conversation."""
+
+import time
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+
+class Source(BaseModel, frozen=True):
+    n: int = 0  # given by `Sources.number`
+    kind: Literal["passage", "web", "market", "calculation", "code"]
+    title: str
+    text: str
+    context: str = ""  # what it takes to read `text`: the head of its page, the formula or the code
+    url: str | None = None
+    document_id: str | None = None
+    page: int | None = None
+    start: int | None = None  # offset of `text` in its page
+    seen_at: float = Field(default_factory=time.time)
+
+    @property
+    def label(self) -> str:
+        if self.page:
+            return f"{self.title}, page {self.page}"
+        return f"{self.title} ({self.url})" if self.url else self.title
+
+
+class Sources:
+    def __init__(self, known: Iterable[Source] = ()) -> None:
+        self.by_number = {source.n: source for source in known}
+        self._by_content = {_content(source): source for source in self.by_number.values()}
+
+    def number(self, source: Source) -> Source:
+        """The same thing seen twice keeps its first number."""
+        if (key := _content(source)) not in self._by_content:
+            numbered = source.model_copy(update={"n": max(self.by_number, default=0) + 1})
+            self._by_content[key] = self.by_number[numbered.n] = numbered
+        return self._by_content[key]
+
+
+def _content(source: Source) -> tuple[object, ...]:
+    return source.kind, source.document_id, source.page, source.url, source.context, source.text

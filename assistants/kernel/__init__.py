@@ -1,0 +1,1 @@
+"""The loop and its events. Nothing here knows a particular tool, model or specialist."""

@@ -1,0 +1,112 @@
+"""Everything that can happen in a run.
+
+Events are stored for good. Add fields with defaults; to change a meaning, raise `v` and keep reading the old one.
+"""
+
+import time
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from assistants.evidence.sources import Source
+
+Outcome = Literal["done", "failed", "cancelled"]
+
+
+class Call(BaseModel):
+    id: str
+    name: str
+    arguments: str  # JSON as the model wrote it, which may be broken
+    extra: dict[str, Any] = {}  # provider fields, sent back unchanged
+
+
+class Usage(BaseModel):
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Reply(BaseModel):
+    text: str = ""
+    reasoning: str = ""
+    calls: list[Call] = []
+    extra: dict[str, Any] = {}  # provider fields, sent back unchanged
+    usage: Usage = Usage()
+    truncated: bool = False
+
+
+class Result(BaseModel):
+    text: str = ""
+    sources: list[Source] = []
+    failed: bool = False
+
+
+class Attachment(BaseModel):
+    id: str
+    name: str
+
+
+class _Event(BaseModel):
+    v: Literal[1] = 1
+    at: float = Field(default_factory=time.time)
+    # Empty for the run itself. A child run is named by the (step, call) indexes that lead to it.
+    scope: tuple[tuple[int, int], ...] = ()
+
+
+class RunStarted(_Event):
+    type: Literal["run_started"] = "run_started"
+    agent: str
+    input: str
+    attachments: list[Attachment] = []
+    model: str | None = None
+    switched_off: list[str] = []
+
+
+class ModelAsked(_Event):
+    """Also voids the text of an earlier attempt that never became a reply."""
+
+    type: Literal["model_asked"] = "model_asked"
+    model: str
+
+
+class TextStreamed(_Event):
+    type: Literal["text_streamed"] = "text_streamed"
+    text: str = ""
+    reasoning: str = ""
+
+
+class ModelReplied(_Event):
+    type: Literal["model_replied"] = "model_replied"
+    model: str
+    reply: Reply
+
+
+class CallsPlanned(_Event):
+    """Calls that code chose, not the model."""
+
+    type: Literal["calls_planned"] = "calls_planned"
+    calls: list[Call]
+
+
+class CallStarted(_Event):
+    type: Literal["call_started"] = "call_started"
+    call: int  # index within the latest step
+
+
+class CallFinished(_Event):
+    type: Literal["call_finished"] = "call_finished"
+    call: int
+    result: Result
+
+
+class RunFinished(_Event):
+    type: Literal["run_finished"] = "run_finished"
+    outcome: Outcome
+    answer: str = ""
+    error: str | None = None
+    truncated: bool = False  # the model reached its limit on length
+
+
+Event = RunStarted | ModelAsked | TextStreamed | ModelReplied | CallsPlanned | CallStarted | CallFinished | RunFinished
+
+_ADAPTER: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
+parse_event = _ADAPTER.validate_json

@@ -1,0 +1,55 @@
+"""Records a run's events: folded at once, stored in order, with streamed text in batches."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from assistants.evidence.sources import Sources
+from assistants.kernel.events import Event, TextStreamed
+from assistants.kernel.state import RunState
+
+_BATCH_SECONDS = 0.08
+
+
+class Journal:
+    def __init__(self, state: RunState, history: Sequence[RunState], store: Callable[[list[Event]], None]) -> None:
+        """`store` commits a batch. It may block, and is called in a thread."""
+        self.state = state
+        self.history = history
+        self.sources = Sources(source for run in (*history, state) for source in run.sources())
+        self._store = store
+        self._unstored: list[Event] = []
+        self._writer: asyncio.Task[None] | None = None  # stores the newest batch, after those before it
+        self._due = asyncio.Event()
+
+    def note(self, event: Event) -> None:
+        """Records the event without waiting for it to be stored."""
+        if self._writer and self._writer.done():
+            self._writer.result()  # after one failed write, nothing more may be added
+        self.state.apply(event)
+        last = self._unstored[-1] if self._unstored else None
+        if isinstance(event, TextStreamed) and isinstance(last, TextStreamed) and last.scope == event.scope:
+            last.text += event.text
+            last.reasoning += event.reasoning
+            return
+        self._unstored.append(event)
+        if last is None:
+            self._due = asyncio.Event()
+            asyncio.get_running_loop().call_later(_BATCH_SECONDS, self._due.set)
+            self._writer = asyncio.create_task(self._write(self._writer, self._due))
+
+    async def commit(self, event: Event) -> None:
+        self.note(event)
+        await self.flush()
+
+    async def flush(self) -> None:
+        if self._writer:
+            self._due.set()
+            # A cancelled run must still finish the write under way, or the log would have a gap.
+            await asyncio.shield(self._writer)
+
+    async def _write(self, previous: "asyncio.Task[None] | None", due: asyncio.Event) -> None:
+        if previous:
+            await previous
+        await due.wait()
+        batch, self._unstored = self._unstored, []
+        await asyncio.to_thread(self._store, batch)

@@ -1,0 +1,71 @@
+"""A tool is a typed function. Its signature and docstring are what the model is told."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar, get_origin, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+
+from assistants.kernel.events import Result
+from assistants.kernel.journal import Journal
+from storage.errors import UserError
+
+R = TypeVar("R")
+
+
+class ToolError(UserError):
+    """Goes back to the model as the call's result, so that it can mend the call or tell the user."""
+
+
+@dataclass(frozen=True)
+class Context(Generic[R]):
+    """Given to a tool whose first parameter has this type. The model cannot set any of it."""
+
+    resources: R
+    journal: Journal
+    scope: tuple[tuple[int, int], ...]  # of a child run that this call starts
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    function: Callable[..., Any]
+    parameters: type[BaseModel]
+    takes_context: bool
+    schema: dict[str, Any] = field(repr=False)
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        function = {"name": self.name, "description": self.description, "parameters": self.schema}
+        return {"type": "function", "function": function}
+
+    async def call(self, context: Context[Any], arguments: str) -> Result:
+        try:
+            values = dict(self.parameters.model_validate_json(arguments))
+        except ValidationError as error:
+            faults = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'arguments'}: {e['msg']}" for e in error.errors())
+            raise ToolError(f"The arguments of {self.name} are not valid ({faults}); call it again.") from error
+        leading = [context] if self.takes_context else []
+        if inspect.iscoroutinefunction(self.function):
+            returned = await self.function(*leading, **values)
+        else:
+            returned = await asyncio.to_thread(self.function, *leading, **values)
+        return returned if isinstance(returned, Result) else Result(text=str(returned))
+
+
+def tool(function: Callable[..., Any], *, name: str | None = None) -> Tool:
+    hints = get_type_hints(function, include_extras=True)
+    parameters = list(inspect.signature(function).parameters.values())
+    takes_context = bool(parameters) and get_origin(hints.get(parameters[0].name)) is Context
+    fields: dict[str, Any] = {
+        p.name: (hints.get(p.name, Any), ... if p.default is p.empty else p.default) for p in parameters[takes_context:]
+    }
+    model = create_model(function.__name__, __config__=ConfigDict(coerce_numbers_to_str=True), **fields)
+    schema = model.model_json_schema()
+    for described in (schema, *schema["properties"].values()):
+        described.pop("title", None)
+    description = " ".join((function.__doc__ or "").split())
+    return Tool(name or function.__name__, description, function, model, takes_context, schema)

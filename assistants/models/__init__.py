@@ -1,0 +1,1 @@
+"""Clients for models, and the data that describes providers and model sizes."""

@@ -1,0 +1,1 @@
+"""The model that needs no key: downloaded once, then served on loopback."""

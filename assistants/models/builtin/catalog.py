@@ -1,0 +1,58 @@
+"""The models on offer, and those that are installed in a folder."""
+
+import hashlib
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from storage.errors import UserError
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    repository: str | None  # None for a file on this machine
+    file: str | None = None  # None picks one from the repository
+    converted: bool = False  # the repository holds a checkpoint, not a GGUF file
+    bytes: int = 0
+    note: str = ""
+    listed: bool = True
+
+    def path(self, folder: Path) -> Path:
+        if self.repository is None:
+            return Path(self.name).expanduser()
+        digest = hashlib.sha256(self.name.encode()).hexdigest()[:8]
+        return folder / f"{re.sub(r'[^A-Za-z0-9.]+', '-', self.name)[-60:]}-{digest}.gguf"
+
+
+_TABLE = tomllib.loads(Path(__file__).with_name("catalog.toml").read_text(encoding="utf-8"))
+ENTRIES = {name: Entry(name, **fields) for name, fields in _TABLE.items()}
+LISTED = [entry for entry in ENTRIES.values() if entry.listed]
+
+_ON_HUB = re.compile(
+    r"(?:https://[^/]+/)?([\w][\w.-]*/[\w.-]+)(?:/(?:(?:blob|resolve)/main/)?([^?]+\.gguf))?(?:\?.*)?/?"
+)
+
+
+def entry_for(name: str) -> Entry:
+    """A name from the list, the path of a GGUF file, `owner/repository`, or `owner/repository/file.gguf`."""
+    name = name.strip().strip('"')
+    if name in ENTRIES:
+        return ENTRIES[name]
+    if (path := Path(name).expanduser()).is_file():
+        with path.open("rb") as file:
+            if file.read(4) != b"GGUF":
+                raise UserError(f"{path.name} is not a GGUF file; name a model in that format.")
+        return Entry(str(path.absolute()), None)
+    if on_hub := _ON_HUB.fullmatch(name):
+        repository, file_name = on_hub.groups()
+        known = next((entry for entry in ENTRIES.values() if entry.repository == repository and not file_name), None)
+        return known or Entry("/".join(filter(None, on_hub.groups())), repository, file_name)
+    raise UserError(f'"{name}" is neither a file nor a repository; write a path, or owner/repository on Hugging Face.')
+
+
+def after(name: str) -> Entry | None:
+    """What to offer when this one is refused."""
+    names = [entry.name for entry in LISTED]
+    return next(iter(LISTED[names.index(name) + 1 :] if name in names else LISTED), None)

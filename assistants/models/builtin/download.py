@@ -1,0 +1,94 @@
+"""Downloads a model from Hugging Face, or from the mirror in HF_ENDPOINT."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, list_repo_files
+from huggingface_hub.errors import HfHubHTTPError
+from tqdm import tqdm
+
+from assistants.models.builtin.catalog import Entry
+from assistants.models.builtin.convert import CHECKPOINT_FILES, convert
+from storage.errors import UserError
+
+Progress = Callable[[float, str], None]  # the share done, and the stage: "downloading" or "converting"
+
+_QUANTISATIONS = ("q4_k_m", "q4_k", "q5_k", "q4_0", "q8_0", "")
+
+
+class DownloadError(UserError):
+    pass
+
+
+def measured(entry: Entry) -> Entry:
+    """The entry with its file chosen and its exact size, as the hub reports them."""
+    assert entry.repository
+    with _explained(entry):
+        if not (entry.file or entry.converted):
+            entry = replace(entry, file=_choose(entry.name, list_repo_files(entry.repository)))
+        sizes = [get_hf_file_metadata(hf_hub_url(str(entry.repository), name)).size or 0 for name in _files(entry)]
+    return replace(entry, bytes=sum(sizes))
+
+
+def download(entry: Entry, folder: Path, progress: Progress) -> None:
+    """The model's file appears only when it is whole."""
+    entry = measured(entry)
+    target = entry.path(folder)
+    staging = target.with_suffix(".parts")
+    staging.mkdir(parents=True, exist_ok=True)
+    needed = entry.bytes * (2.1 if entry.converted else 1.05)
+    if shutil.disk_usage(staging).free < needed:
+        raise DownloadError(f"{entry.name} needs {needed / 1e9:.1f} GB of free disk; free some or pick a smaller one.")
+
+    received = 0.0
+
+    class Bar(tqdm):  # type: ignore[type-arg]
+        def __init__(self, **options: Any) -> None:
+            super().__init__(disable=True)
+
+        def update(self, n: float | None = 1) -> None:
+            nonlocal received
+            received += n or 0
+            progress(min(received / max(entry.bytes, 1), 1), "downloading")
+
+    with _explained(entry):
+        for name in _files(entry):
+            whole = Path(str(hf_hub_download(str(entry.repository), name, local_dir=staging, tqdm_class=Bar)))
+        if entry.converted:
+            whole = staging / target.name
+            convert(staging, whole, lambda done: progress(done, "converting"))
+    whole.replace(target)
+    shutil.rmtree(staging)
+
+
+def _files(entry: Entry) -> tuple[str, ...]:
+    return CHECKPOINT_FILES if entry.converted else (str(entry.file),)
+
+
+def _choose(repository: str, files: list[str]) -> str:
+    whole = [name for name in files if name.endswith(".gguf") and not re.search(r"mmproj|-\d+-of-\d+", name)]
+    if chosen := next((name for wanted in _QUANTISATIONS for name in whole if wanted in name.lower()), None):
+        return chosen
+    raise DownloadError(f"{repository} holds no single-file GGUF model; name a repository that does.")
+
+
+@contextmanager
+def _explained(entry: Entry) -> Iterator[None]:
+    try:
+        yield
+    except HfHubHTTPError as error:
+        raise DownloadError(
+            f"The download of {entry.name} was refused (HTTP {error.response.status_code}); "
+            "choose another model, or set HF_TOKEN if this one needs a sign-in."
+        ) from error
+    except (httpx2.HTTPError, OSError) as error:
+        cause = getattr(error, "strerror", None) or "the model hub cannot be reached"
+        raise DownloadError(
+            f"The download of {entry.name} failed ({cause}); check the network, or set HF_ENDPOINT to a mirror."
+        ) from error

@@ -1,0 +1,32 @@
+"""How much a model is asked to handle. The values are in `profiles.toml`."""
+
+import re
+import tomllib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Profile:
+    context_tokens: int = 60_000  # for the messages; the tools and the reply come on top
+    rounds: int = 12  # of tool calls, before the model must answer
+    tools: list[str] | None = None  # that the orchestrator is offered; None is all
+    search_first: bool = False
+    digest: bool = False  # results are retold as plain text, not sent as tool messages
+    passages: int = 5
+    passage_size: int = 2400  # characters
+    silence_seconds: float = 180
+    request: dict[str, Any] = field(default_factory=dict)  # added to each request
+
+
+_RULES = tomllib.loads(Path(__file__).with_name("profiles.toml").read_text(encoding="utf-8"))["profile"]
+
+
+def profile_for(model: str) -> Profile:
+    """Every rule that matches applies, in order. A name that none matches gets the full profile."""
+    profile = Profile()
+    for rule in _RULES:
+        if re.search(rule["match"], model, re.IGNORECASE):
+            profile = replace(profile, **{name: value for name, value in rule.items() if name != "match"})
+    return profile

@@ -1,0 +1,117 @@
+"""Assembles a reply from chat-completion chunks.
+
+The `openai` helper for this assumes OpenAI's own habits: it fails on a call without an index, concatenates
+repeated names and merges calls that share index 0, all of which compatible endpoints send.
+"""
+
+import json
+import secrets
+from typing import Any
+
+from assistants.kernel.events import Call, Reply, Usage
+from assistants.kernel.model import OnText
+from knowledge.text import storable
+
+_OPEN, _CLOSE = "<think>", "</think>"
+
+
+class Assembly:
+    def __init__(self, on_text: OnText) -> None:
+        self.finish_reason: str | None = None
+        self._on_text = on_text
+        self._reply = Reply()
+        self._calls_by_index: dict[object, Call] = {}
+        self._held = ""  # content that may be the start of a think tag
+        self._thinking = False
+
+    def add(self, chunk: dict[str, Any]) -> None:
+        if usage := chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage"):
+            self._reply.usage = Usage(
+                input_tokens=usage.get("prompt_tokens") or 0, output_tokens=usage.get("completion_tokens") or 0
+            )
+        for choice in chunk.get("choices") or ():
+            self.finish_reason = choice.get("finish_reason") or self.finish_reason
+            self._add_delta(choice.get("delta") or choice.get("message") or {})
+
+    def reply(self) -> Reply:
+        reply = self._reply
+        self._emit(*(("", self._held) if self._thinking else (self._held, "")))
+        self._held = ""
+        if not reply.reasoning and _CLOSE in reply.text and _OPEN not in reply.text:
+            # The server's template opened the tag in the prompt.
+            reply.reasoning, reply.text = (part.strip() for part in reply.text.split(_CLOSE, 1))
+        ids = set()
+        for call in reply.calls:
+            if not call.id or call.id in ids:
+                call.id = secrets.token_hex(5)[:9]  # the one form that Mistral accepts
+            ids.add(call.id)
+            if call.arguments.strip() in ("", "null"):
+                call.arguments = "{}"
+        reply.truncated = self.finish_reason == "length"
+        return reply
+
+    def _add_delta(self, delta: dict[str, Any]) -> None:
+        extra = self._reply.extra
+        if isinstance(thought := delta.get("reasoning_content"), str):
+            extra["reasoning_content"] = extra.get("reasoning_content", "") + thought
+        if details := delta.get("reasoning_details"):
+            extra.setdefault("reasoning_details", []).extend(details)
+        self._emit("", thought or delta.get("reasoning") or "")
+        content = delta.get("content") or delta.get("refusal")
+        if isinstance(content, list):
+            for part in content:
+                self._emit(part.get("text", ""), "".join(p.get("text", "") for p in part.get("thinking", ())))
+        elif content:
+            self._add_content(content)
+        for fragment in delta.get("tool_calls") or ():
+            self._add_call(fragment)
+
+    def _add_content(self, content: str) -> None:
+        content, self._held = self._held + content, ""
+        if self._thinking:
+            thought, closed, rest = content.partition(_CLOSE)
+            held = 0 if closed else next((n for n in range(len(_CLOSE), 0, -1) if thought.endswith(_CLOSE[:n])), 0)
+            self._emit("", thought[: len(thought) - held])
+            self._held, self._thinking = thought[len(thought) - held :], not closed
+            if rest:
+                self._add_content(rest)
+        elif self._reply.text:
+            self._emit(content, "")
+        elif (content := content.lstrip()).startswith(_OPEN):
+            self._thinking = True
+            self._add_content(content.removeprefix(_OPEN))
+        elif _OPEN.startswith(content):
+            self._held = content
+        else:
+            self._emit(content, "")
+
+    def _add_call(self, fragment: dict[str, Any]) -> None:
+        function = fragment.get("function") or {}
+        name, call_id, arguments = function.get("name") or "", fragment.get("id") or "", function.get("arguments") or ""
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments, ensure_ascii=False)
+        call = self._calls_by_index.get(fragment.get("index"))
+        if call and call_id and call.id != call_id:
+            call = next((c for c in self._reply.calls if c.id == call_id), None if name and call.id else call)
+        if call is None or (name and _is_whole(call.arguments) and (name != call.name or arguments.startswith("{"))):
+            call = Call(id="", name="", arguments="")
+            self._reply.calls.append(call)
+        self._calls_by_index[fragment.get("index")] = call
+        call.id, call.name = call.id or call_id, call.name or name
+        call.arguments += arguments
+        if fragment.get("extra_content"):
+            call.extra["extra_content"] = fragment["extra_content"]
+
+    def _emit(self, text: str, reasoning: str) -> None:
+        if text or reasoning:
+            text, reasoning = storable(text), storable(reasoning)
+            self._reply.text += text
+            self._reply.reasoning += reasoning
+            self._on_text(text, reasoning)
+
+
+def _is_whole(arguments: str) -> bool:
+    try:
+        return isinstance(json.loads(arguments), dict)
+    except ValueError:
+        return False

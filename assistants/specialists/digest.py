@@ -1,0 +1,53 @@
+"""The prompt for models too small to follow tool messages: first choose a tool, then answer from plain text.
+
+Each stage starts with its own fixed examples, which the model's server keeps cached.
+"""
+
+import json
+import tomllib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from assistants.kernel.context import check_fits, clip, cost, defused, exchange, spoken
+from assistants.kernel.model import Message
+from assistants.kernel.state import RunState
+
+_TEXT = tomllib.loads(Path(__file__).with_name("digest.toml").read_text(encoding="utf-8"))
+
+
+@dataclass(frozen=True)
+class Digest:
+    tools: Collection[str]
+    budget: int
+
+    def __call__(self, history: Sequence[RunState], run: RunState, *, last: bool) -> list[Message]:
+        check_fits(run, self.budget // 2)
+        if last:
+            return self._answering(run)
+        messages: list[Message] = [{"role": "system", "content": _TEXT["choosing"]}]
+        for example in _TEXT["calls"]:
+            if example["tool"] in self.tools:
+                function = {"name": example["tool"], "arguments": json.dumps(example["arguments"], ensure_ascii=False)}
+                call = {"id": example["tool"], "type": "function", "function": function}
+                messages += [
+                    {"role": "user", "content": example["question"]},
+                    {"role": "assistant", "content": "", "tool_calls": [call]},
+                    {"role": "tool", "tool_call_id": call["id"], "content": example["result"]},
+                    {"role": "assistant", "content": example["answer"]},
+                ]
+        # An earlier answer that came from a tool would teach the model to answer without one.
+        recent = [message for past in spoken(history)[-2:] if not past.sources() for message in exchange(past)]
+        return [*messages, *(recent if cost(recent) < self.budget // 3 else []), exchange(run)[0]]
+
+    def _answering(self, run: RunState) -> list[Message]:
+        messages: list[Message] = [{"role": "system", "content": _TEXT["answering"]}]
+        for example in _TEXT["answers"]:
+            messages += [
+                {"role": "user", "content": example["question"]},
+                {"role": "assistant", "content": example["answer"]},
+            ]
+        parts = ["\n".join(filter(None, [f"[{s.n}] {s.label}", s.context, s.text])) for s in run.sources()]
+        parts += [call.result.text for call in run.steps[-1].calls if call.result and call.result.text]
+        material = clip(defused("\n\n".join(parts)), self.budget - cost([*messages, exchange(run)[0]]))
+        return [*messages, {"role": "user", "content": f"{material}\n\nQuestion: {run.started.input}"}]

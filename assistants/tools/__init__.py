@@ -1,0 +1,1 @@
+"""The tools that models call, one file for each subject."""
