@@ -1,0 +1,3 @@
+from llm_os.cli.main import main
+
+main()

@@ -1,0 +1,78 @@
+"""`doctor`: tries each part for real and says what is wrong."""
+
+from collections.abc import Callable
+
+import click
+
+from llm_os.cli.invocation import Invocation, invoked
+from storage.errors import UserError
+
+
+@click.command()
+@invoked
+def doctor(call: Invocation) -> None:
+    """Check the data folder, the PDF reader, search, the sandbox and the model."""
+    checks: dict[str, Callable[[Invocation], str]] = {
+        "data": _data,
+        "reader": _reader,
+        "index": _index,
+        "embedder": _embedder,
+        "sandbox": _sandbox,
+        "model": _model,
+    }
+    problems = []
+    for name, check in checks.items():
+        try:
+            ok, detail = True, check(call)
+        except Exception as error:
+            ok, detail = False, str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+            problems.append(detail)
+        call.show({"check": name, "ok": ok, "detail": detail}, f"{'ok' if ok else 'FAILED':7}{name:10}{detail}")
+    if problems:
+        raise UserError(problems[0])
+
+
+def _data(call: Invocation) -> str:
+    return f"{call.service.settings.home}, {len(call.account.library.documents())} documents"
+
+
+def _reader(_call: Invocation) -> str:
+    from functools import partial
+
+    from knowledge.isolation import isolated
+    from knowledge.readers.pdf import read_pdf
+    from llm_os.service.core import SAMPLE
+
+    return f"read the {len(isolated(partial(read_pdf, SAMPLE, None)).pages)} pages of the sample"
+
+
+def _index(call: Invocation) -> str:
+    ready = {document.id for document in call.account.library.documents() if document.status == "ready"}
+    if missing := ready - call.service.engine.index.documents():
+        raise UserError(f"The index lacks {len(missing)} documents; start the server, which adds them again.")
+    return "holds every document"
+
+
+def _embedder(call: Invocation) -> str:
+    embedder = call.service.engine.embedder
+    return f"{embedder.name}, {embedder.embed(['test']).shape[1]} dimensions"
+
+
+def _sandbox(call: Invocation) -> str:
+    import asyncio
+
+    from assistants.tools.python import execute, sandbox_tier
+
+    execution = asyncio.run(execute("print(6 * 7)", call.service.settings.home))
+    if execution.output.strip() != "42":
+        raise UserError(f"The {sandbox_tier()} sandbox cannot run code ({execution.output}); reinstall LLM OS.")
+    return sandbox_tier()
+
+
+def _model(call: Invocation) -> str:
+    from llm_os.service.models import model_label
+
+    models = call.service.models
+    if problem := models.problem() or models.test_default():
+        raise UserError(problem)
+    return f"{model_label(models.default() or '')} answered"

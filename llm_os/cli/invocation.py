@@ -1,0 +1,74 @@
+"""What commands share: the `--user` and `--json` flags, the service, and a worker of their own."""
+
+import functools
+import json
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from storage.errors import UserError
+
+if TYPE_CHECKING:
+    from llm_os.service.core import Account, Service
+    from storage.tables import Job
+
+_TERMINAL_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Invocation:
+    def __init__(self, user: str | None, as_json: bool) -> None:
+        self._user = user
+        self.as_json = as_json
+
+    @functools.cached_property
+    def service(self) -> "Service":
+        from llm_os.service.core import Service
+        from llm_os.settings import load_settings
+
+        return Service(load_settings())
+
+    @functools.cached_property
+    def account(self) -> "Account":
+        accounts = self.service.accounts
+        return self.service.account(accounts.owner() if self._user is None else accounts.named(self._user))
+
+    def show(self, data: dict[str, Any], text: str) -> None:
+        click.echo(json.dumps(data, ensure_ascii=False) if self.as_json else printable(text))
+
+    @contextmanager
+    def working(self, wanted: "Callable[[Job], bool]") -> Iterator[Callable[[], None]]:
+        """Does the wanted jobs in this process, with its settings. Gives a function that waits a moment."""
+        from llm_os.worker.dispatch import Worker
+
+        def pause() -> None:
+            time.sleep(0.04)
+            if not worker.alive:
+                raise UserError("The worker stopped unexpectedly; run the command again.")
+
+        with Worker(self.service, wanted) as worker:
+            self.service.store.jobs.reserved_for = worker.name
+            try:
+                yield pause
+            finally:
+                self.service.store.jobs.reserved_for = None
+
+
+def printable(text: str) -> str:
+    """Text from a document or a model must not be able to drive the terminal."""
+    return _TERMINAL_CONTROLS.sub("", text)
+
+
+def invoked(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the common flags, and passes an `Invocation` as the first argument."""
+
+    @click.option("--user", metavar="NAME", help="The account to use. The default is the owner's.")
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON object per line, and nothing else.")
+    @functools.wraps(command)
+    def wrapped(user: str | None, as_json: bool, **options: Any) -> None:
+        command(Invocation(user, as_json), **options)
+
+    return wrapped

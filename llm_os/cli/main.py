@@ -1,0 +1,54 @@
+"""The entry point: the list of commands, and how a failure is reported."""
+
+import io
+import sys
+
+import click
+
+from llm_os.cli import ask, doctor, library, models, serve, users
+from storage.errors import UserError
+
+
+class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """With no command named, the arguments are those of `serve`."""
+        implied = not args or (args[0].startswith("-") and args[0] not in ("--help", "-h", "--version"))
+        return super().parse_args(ctx, ["serve", *args] if implied else args)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="llm-os")
+def cli() -> None:
+    """A self-hosted assistant for documents and numbers. With no command, it starts the app."""
+
+
+for _command in (
+    serve.serve,
+    library.add,
+    library.docs,
+    library.search,
+    ask.ask,
+    users.user,
+    models.models,
+    doctor.doctor,
+):
+    cli.add_command(_command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        cli.main(prog_name="llm-os", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        click.echo(f"{' '.join(error.format_message().split())} See `llm-os --help`.", err=True)
+        sys.exit(error.exit_code)
+    except UserError as error:
+        click.echo(" ".join(str(error).split()), err=True)
+        sys.exit(1)
+    except click.Abort:
+        sys.exit(130)

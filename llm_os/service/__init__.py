@@ -1,0 +1,1 @@
+"""What a signed-in user may do. Every permission check is here."""

@@ -1,0 +1,180 @@
+"""Users, passwords and sign-ins."""
+
+import hashlib
+import secrets
+import time
+import unicodedata
+from functools import cache
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerificationError
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from storage.database import Database
+from storage.errors import NotFoundError, UserError
+from storage.tables import Login, SignInAttempt, User
+
+LOGIN_SECONDS = 30 * 24 * 3600
+MIN_PASSWORD = 8
+
+_TICKET_SECONDS = 60
+_THROTTLE_SECONDS = 300
+_HASHER = PasswordHasher()
+
+
+class NotAllowedError(UserError):
+    pass
+
+
+def require_admin(user: User) -> None:
+    if not user.is_admin:
+        raise NotAllowedError("Only an admin may do this; ask one.")
+
+
+class Accounts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.setup_token = secrets.token_urlsafe(12)
+
+    def owner(self) -> User:
+        """The first account. It is made on first use, and has no password until it is claimed."""
+        with self._database.read() as session:
+            if owner := _first(session):
+                return owner
+        with self._database.write() as session:
+            owner = _first(session) or User(name="owner", folded_name="owner", is_admin=True)
+            session.add(owner)
+        return owner
+
+    def unclaimed(self) -> bool:
+        return self.owner().password_hash is None
+
+    def claim(self, name: str, password: str, *, local: bool, token: str = "") -> str:
+        """Names the owner's account and sets its password. Returns a ticket, as `sign_in` does."""
+        if not (local or secrets.compare_digest(token.strip().encode(), self.setup_token.encode())):
+            raise NotAllowedError("The set-up token is wrong; copy it from the console where the server started.")
+        owner_id, password_hash = self.owner().id, _hashed(password)
+        with self._database.write() as session:
+            owner = session.get_one(User, owner_id, with_for_update=True)
+            if owner.password_hash:
+                raise NotAllowedError("The owner's account already exists; sign in.")
+            _name(session, owner, name)
+            owner.password_hash = password_hash
+            return _issue(session, owner.id, ticket=True)
+
+    def add(self, by: User, name: str, password: str, *, admin: bool = False) -> User:
+        require_admin(by)
+        user = User(password_hash=_hashed(password), is_admin=admin)
+        with self._database.write() as session:
+            _name(session, user, name)
+            session.add(user)
+        return user
+
+    def set_password(self, by: User, name: str, password: str) -> None:
+        """Also signs that user out everywhere."""
+        require_admin(by)
+        user_id, password_hash = self.named(name).id, _hashed(password)
+        with self._database.write() as session:
+            session.get_one(User, user_id).password_hash = password_hash
+            session.execute(delete(Login).where(Login.user_id == user_id))
+
+    def everyone(self, by: User) -> list[User]:
+        require_admin(by)
+        with self._database.read() as session:
+            return list(session.scalars(select(User).order_by(User.created_at)))
+
+    def named(self, name: str) -> User:
+        self.owner()
+        with self._database.read() as session:
+            if user := _named(session, name):
+                return user
+        raise NotFoundError(f'There is no user named "{name}"; see `llm-os user list`.')
+
+    def sign_in(self, name: str, password: str, address: str) -> str:
+        """Returns a ticket that `redeem` takes once, within a minute."""
+        folded = _folded(name)[:64]
+        # The attempt is counted before it is judged, so that parallel guesses cannot outrun the limit.
+        with self._database.write() as session:
+            session.execute(delete(SignInAttempt).where(SignInAttempt.at < time.time() - _THROTTLE_SECONDS))
+            recent = [(a.folded_name == folded, a.address == address) for a in session.scalars(select(SignInAttempt))]
+            on_name, from_address = sum(same for same, _ in recent), sum(same for _, same in recent)
+            if recent.count((True, True)) >= 5 or from_address >= 30 or on_name >= 50:
+                raise NotAllowedError("There were too many failed sign-ins; wait five minutes and try again.")
+            session.add(SignInAttempt(folded_name=folded, address=address))
+            user = _named(session, name)
+        if not _verified(user and user.password_hash, password) or user is None:
+            raise NotAllowedError("The name or the password is wrong; try again.")
+        with self._database.write() as session:
+            own = (SignInAttempt.folded_name == folded, SignInAttempt.address == address)
+            session.execute(delete(SignInAttempt).where(*own))
+            return _issue(session, user.id, ticket=True)
+
+    def redeem(self, ticket: str) -> str:
+        """Trades a ticket, which a page's script has seen, for the cookie's token, which none ever does."""
+        with self._database.write() as session:
+            session.execute(delete(Login).where(Login.expires_at < time.time()))
+            login = session.get(Login, _digest(ticket), with_for_update=True)
+            if not (login and login.is_ticket):
+                raise NotAllowedError("The sign-in has expired; sign in again.")
+            session.delete(login)
+            return _issue(session, login.user_id, ticket=False)
+
+    def user_for(self, token: str) -> User | None:
+        valid = (Login.token_hash == _digest(token), ~Login.is_ticket, Login.expires_at > time.time())
+        with self._database.read() as session:
+            return session.scalar(select(User).join(Login).where(*valid))
+
+    def sign_out(self, token: str) -> None:
+        with self._database.write() as session:
+            session.execute(delete(Login).where(Login.token_hash == _digest(token)))
+
+
+def _first(session: Session) -> User | None:
+    return session.scalar(select(User).order_by(User.created_at).limit(1))
+
+
+def _named(session: Session, name: str) -> User | None:
+    return session.scalar(select(User).where(User.folded_name == _folded(name))) if name.isprintable() else None
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def _name(session: Session, user: User, name: str) -> None:
+    name = " ".join(name.split())
+    if not (0 < len(name) <= 64 and name.isprintable()):
+        raise UserError("A name needs 1 to 64 visible characters; choose another.")
+    if _named(session, name) not in (None, user):
+        raise UserError(f'The name "{name}" is taken; choose another.')
+    user.name, user.folded_name = name, _folded(name)
+
+
+def _hashed(password: str) -> str:
+    if len(password) < MIN_PASSWORD:
+        raise UserError(f"The password is too short; use at least {MIN_PASSWORD} characters.")
+    return _HASHER.hash(password)
+
+
+def _verified(password_hash: str | None, password: str) -> bool:
+    """Takes as long for an unknown name as for a known one."""
+    try:
+        return _HASHER.verify(password_hash or _decoy(), password)
+    except VerificationError:
+        return False
+
+
+@cache
+def _decoy() -> str:
+    return _HASHER.hash(secrets.token_urlsafe())
+
+
+def _issue(session: Session, user_id: str, *, ticket: bool) -> str:
+    token, expires_at = secrets.token_urlsafe(), time.time() + (_TICKET_SECONDS if ticket else LOGIN_SECONDS)
+    session.add(Login(token_hash=_digest(token), user_id=user_id, is_ticket=ticket, expires_at=expires_at))
+    return token
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

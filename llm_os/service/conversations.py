@@ -1,0 +1,167 @@
+"""One user's conversations and their runs."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Select, func, or_, select
+from sqlalchemy.orm import Session
+
+from assistants.kernel.events import Attachment, Event, RunFinished, RunStarted, parse_event
+from assistants.kernel.state import RunState, fold
+from knowledge.text import storable
+from llm_os.service.accounts import NotAllowedError
+from llm_os.service.models import Models
+from storage import log
+from storage.errors import NotFoundError, UserError
+from storage.store import Store
+from storage.tables import Command, Conversation, Document, EventRow, Run
+
+MAX_QUESTION = 100_000
+_TITLE = 60
+
+
+@dataclass(frozen=True)
+class Options:
+    model: str | None = None  # None follows the default model
+    switched_off: Sequence[str] = ()  # names of tools and specialists
+
+
+class Conversations:
+    def __init__(self, store: Store, models: Models, user_id: str) -> None:
+        self._store = store
+        self._database = store.database
+        self._models = models
+        self._user_id = user_id
+
+    def ask(
+        self,
+        question: str,
+        conversation_id: str | None = None,
+        *,
+        attachments: Sequence[Document] = (),
+        options: Options | None = None,
+    ) -> Run:
+        """Commits a run for a worker to pick up. With no conversation, starts one."""
+        question = storable(question).strip()
+        if not question:
+            raise UserError("The question is empty; type one.")
+        if len(question) > MAX_QUESTION:
+            raise UserError(f"The message is over {MAX_QUESTION:,} characters; add the text to the library instead.")
+        self._check(options)
+        default = self._models.default()
+        with self._database.write() as session:
+            if conversation_id:
+                conversation = self._one(session, conversation_id)
+            else:
+                conversation = Conversation(user_id=self._user_id, title=_title(question))
+                session.add(conversation)
+            _apply(conversation, options)
+            conversation.updated_at = time.time()
+            session.flush()
+            last = session.scalar(select(func.max(Run.position)).where(Run.conversation_id == conversation.id))
+            run = Run(conversation_id=conversation.id, position=(last or 0) + 1)
+            session.add(run)
+            session.flush()
+            started = RunStarted(
+                agent="orchestrator",
+                input=question,
+                attachments=[Attachment(id=document.id, name=document.name) for document in attachments],
+                model=conversation.model or default,
+                switched_off=conversation.switched_off,
+            )
+            log.append(session, run.id, 0, [entry(started)])
+            self._store.jobs.add(session, "run", run.id, queue=conversation.id)
+        return run
+
+    def stop(self, conversation_id: str) -> None:
+        """Asks every unfinished run of the conversation to stop."""
+        unfinished = select(Run.id).where(Run.conversation_id == conversation_id, Run.status.in_(("queued", "running")))
+        with self._database.write() as session:
+            self._one(session, conversation_id)
+            session.add_all([Command(run_id=run_id, kind="cancel") for run_id in session.scalars(unfinished)])
+        self._store.jobs.wake()
+
+    def runs(self, conversation_id: str) -> dict[str, RunState]:
+        with self._database.read() as session:
+            self._one(session, conversation_id)
+            return folded(session, conversation_id)
+
+    def catch_up(self, run_id: str, state: RunState) -> None:
+        """Folds in the events that were stored since the state was read."""
+        with self._database.read() as session:
+            if session.scalar(self._mine().join(Run).where(Run.id == run_id)) is None:
+                raise _missing()
+            for data in log.read(session, run_id, state.seen):
+                state.apply(parse_event(data))
+
+    def find(self, text: str = "", limit: int = 50) -> list[Conversation]:
+        """Latest first. Each word of `text` must be in the title, a question or an answer."""
+        query = self._mine().order_by(Conversation.updated_at.desc()).limit(limit)
+        for word in storable(text).split()[:20]:
+            said = select(Run.id).join(EventRow).where(Run.conversation_id == Conversation.id)
+            said = said.where(EventRow.search_text.contains(word.casefold(), autoescape=True))
+            query = query.where(or_(Conversation.title.icontains(word, autoescape=True), said.exists()))
+        with self._database.read() as session:
+            return list(session.scalars(query))
+
+    def get(self, conversation_id: str) -> Conversation:
+        with self._database.read() as session:
+            return self._one(session, conversation_id)
+
+    def configure(self, conversation_id: str, options: Options) -> None:
+        self._check(options)
+        with self._database.write() as session:
+            _apply(self._one(session, conversation_id), options)
+
+    def rename(self, conversation_id: str, title: str) -> None:
+        if not (title := " ".join(storable(title).split())[:200]):
+            raise UserError("The title is empty; type one.")
+        with self._database.write() as session:
+            self._one(session, conversation_id).title = title
+
+    def delete(self, conversation_id: str) -> None:
+        with self._database.write() as session:
+            conversation = self._one(session, conversation_id)
+            runs = session.scalars(select(Run.id).where(Run.conversation_id == conversation_id)).all()
+            self._store.jobs.remove(session, runs)
+            session.delete(conversation)
+            self._store.jobs.add(session, "tidy", conversation_id)
+
+    def _check(self, options: Options | None) -> None:
+        if options and options.model and options.model not in self._models.choices():
+            raise NotAllowedError("That model is not offered on this server; choose another.")
+
+    def _mine(self) -> Select[Conversation]:
+        return select(Conversation).where(Conversation.user_id == self._user_id)
+
+    def _one(self, session: Session, conversation_id: str) -> Conversation:
+        if conversation := session.scalar(self._mine().where(Conversation.id == storable(conversation_id))):
+            return conversation
+        raise _missing()
+
+
+def folded(session: Session, conversation_id: str) -> dict[str, RunState]:
+    """Each run's state by its id, oldest first."""
+    runs = log.read_conversation(session, conversation_id)
+    return {run_id: fold(map(parse_event, events)) for run_id, events in runs.items()}
+
+
+def entry(event: Event) -> tuple[str, str | None]:
+    """An event as the log stores it. Conversations are found by their questions and answers."""
+    said = event.input if isinstance(event, RunStarted) else event.answer if isinstance(event, RunFinished) else None
+    return event.model_dump_json(), storable(said).casefold() if said and not event.scope else None
+
+
+def _apply(conversation: Conversation, options: Options | None) -> None:
+    if options:
+        conversation.model, conversation.switched_off = options.model, list(options.switched_off)
+
+
+def _title(question: str) -> str:
+    line = " ".join(question.split())
+    return line if len(line) <= _TITLE else line[: _TITLE - 1].rstrip() + "…"
+
+
+def _missing() -> NotFoundError:
+    return NotFoundError("That conversation does not exist, or is not yours; start a new one.")

@@ -1,0 +1,186 @@
+"""Which models a server can use, and the keys that go with them.
+
+A model is named `provider:name`, where the provider is a preset, `environment` or `builtin`.
+"""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+from sqlalchemy import select
+
+from assistants.kernel.model import ModelError
+from assistants.models.builtin.server import BuiltinServer
+from assistants.models.endpoint import PRESETS, Endpoint, parse_endpoint
+from assistants.models.profiles import profile_for
+from llm_os.service.accounts import require_admin
+from llm_os.service.builtin import BUILTIN, BuiltinModels
+from llm_os.service.preferences import Preferences
+from llm_os.settings import Settings
+from storage.errors import UserError
+from storage.store import Store
+from storage.tables import Provider, User
+
+ENVIRONMENT = "environment"
+NO_MODEL = "No model is set up; an admin can choose one in Settings, or set LLM_MODEL."
+
+
+@dataclass(frozen=True)
+class Trial:
+    models: list[str]  # as the endpoint lists them
+    problem: str | None
+
+
+class Models:
+    def __init__(self, settings: Settings, store: Store, preferences: Preferences) -> None:
+        self._settings = settings
+        self._store = store
+        self._preferences = preferences
+        self.builtin = BuiltinModels(store, preferences)
+
+    def default(self) -> str | None:
+        """LLM_MODEL, else the choice made in Settings, else the first suggestion for a key in the environment."""
+        pinned, saved = self._settings.model, self._preferences.get("model")
+        if pinned == BUILTIN:
+            return f"{BUILTIN}:{next(iter(self.builtin.installed()), '')}"
+        if pinned and pinned.startswith(f"{BUILTIN}:"):
+            return pinned
+        if pinned:
+            usable = self.with_keys()
+            provider = next((name for name in usable if pinned in self.suggestions(name)), None)
+            return f"{ENVIRONMENT if self._settings.endpoint else provider or next(iter(usable), ENVIRONMENT)}:{pinned}"
+        suggested = (
+            f"{provider}:{name}" for provider in self._from_environment() for name in self.suggestions(provider)
+        )
+        return saved or next(suggested, None)
+
+    def problem(self) -> str | None:
+        """Why the default model cannot be used, as far as is known without calling it."""
+        provider, _, name = (self.default() or "").partition(":")
+        try:
+            self.builtin.path(name) if provider == BUILTIN else self.endpoint(provider)
+        except UserError as error:
+            return str(error)
+        return None
+
+    def choices(self) -> list[str]:
+        """What a user may pick for a conversation, the default first."""
+        names = [self.default(), *(f"{BUILTIN}:{name}" for name in self.builtin.installed())]
+        names += [f"{provider}:{name}" for provider in self.with_keys() for name in self.suggestions(provider)]
+        return list(dict.fromkeys(filter(None, names)))
+
+    def with_keys(self) -> list[str]:
+        """The providers that are ready to use: those in the environment, then those saved."""
+        return list(dict.fromkeys([*self._from_environment(), *self._saved()]))
+
+    def suggestions(self, provider: str) -> list[str]:
+        if saved := self._saved().get(provider):
+            return saved.models
+        url = self.base_url(provider).removesuffix("/v1")
+        return next((preset.models for preset in PRESETS.values() if preset.base_url.removesuffix("/v1") == url), [])
+
+    def base_url(self, provider: str) -> str:
+        if provider == ENVIRONMENT:
+            return self._settings.endpoint.base_url if self._settings.endpoint else ""
+        return (self._saved().get(provider) or PRESETS[provider]).base_url
+
+    def endpoint(self, provider: str) -> Endpoint:
+        if provider not in self.with_keys() or not self.base_url(provider):
+            raise ModelError(
+                "The model has no address or key; set OPENAI_API_KEY and OPENAI_BASE_URL, or choose one in Settings."
+                if provider
+                else NO_MODEL
+            )
+        return self._resolved(provider, self.base_url(provider), "")
+
+    def test(self, by: User, provider: str, base_url: str, key: str, name: str | None) -> Trial:
+        """Lists the endpoint's models and has the named one answer once."""
+        require_admin(by)
+        return asyncio.run(_trial(self._resolved(provider, base_url, key), name))
+
+    def test_default(self) -> str | None:
+        """Has the default model answer once, and says what went wrong."""
+        provider, _, name = (self.default() or "").partition(":")
+
+        async def trial() -> Trial:
+            server = BuiltinServer(self._settings.home)
+            try:
+                return await _trial(await self.connect(provider, name, server), name)
+            finally:
+                await server.stop()
+
+        return asyncio.run(trial()).problem
+
+    async def connect(self, provider: str, name: str, server: BuiltinServer) -> Endpoint:
+        if provider == BUILTIN:
+            return await server.endpoint(await asyncio.to_thread(self.builtin.path, name))
+        return await asyncio.to_thread(self.endpoint, provider)
+
+    def save(self, by: User, provider: str, base_url: str, key: str, name: str, listed: list[str]) -> None:
+        """Stores the provider and makes this model the default. A key from the environment is not stored."""
+        require_admin(by)
+        if not (name := name.strip()):
+            raise UserError("No model is named; pick one from the list or type its name.")
+        endpoint = self._resolved(provider, base_url, key)
+        if not endpoint.key and provider in PRESETS and PRESETS[provider].key_variable:
+            raise UserError(f"{PRESETS[provider].label} needs an API key; enter one.")
+        sealed = self._store.vault.seal(endpoint.key) if key.strip() else self._sealed_key(provider, endpoint)
+        models = list(dict.fromkeys([name, *listed]))
+        url = "" if provider == ENVIRONMENT else endpoint.base_url
+        with self._store.database.write() as session:
+            session.merge(Provider(preset=provider, base_url=url, sealed_key=sealed, models=models))
+        self._preferences.set("model", f"{provider}:{name}")
+
+    def _resolved(self, provider: str, base_url: str, key: str) -> Endpoint:
+        """With no key given, a known one is used only for the very address that it belongs to."""
+        if provider == ENVIRONMENT and self._settings.endpoint:
+            return self._settings.endpoint
+        endpoint = parse_endpoint(base_url, key)
+        known = {PRESETS[name].base_url: key for name, key in self._settings.preset_keys.items()}
+        if self._settings.endpoint and self._settings.endpoint.key:
+            known[self._settings.endpoint.base_url] = self._settings.endpoint.key
+        if endpoint.key:
+            return endpoint
+        saved = self._store.vault.open(self._sealed_key(provider, endpoint))
+        return replace(endpoint, key=saved or known.get(endpoint.base_url))
+
+    def _sealed_key(self, provider: str, endpoint: Endpoint) -> str | None:
+        saved = self._saved().get(provider)
+        return saved.sealed_key if saved and saved.base_url == endpoint.base_url else None
+
+    def _from_environment(self) -> list[str]:
+        return [ENVIRONMENT] * bool(self._settings.endpoint) + list(self._settings.preset_keys)
+
+    def _saved(self) -> dict[str, Provider]:
+        with self._store.database.read() as session:
+            providers = session.scalars(select(Provider))
+            return {p.preset: p for p in providers if p.preset != ENVIRONMENT or self._settings.endpoint}
+
+
+def model_label(model: str) -> str:
+    provider, _, name = model.partition(":")
+    if provider == BUILTIN:
+        return f"{PurePath(name).name} (built-in)".strip()
+    return f"{name} ({PRESETS[provider].label})" if provider in PRESETS else name
+
+
+async def _trial(endpoint: Endpoint, name: str | None) -> Trial:
+    from assistants.models.client import ChatModel, http_client, list_models
+    from assistants.tools.calculator import calculate
+
+    async def connect() -> Endpoint:
+        return endpoint
+
+    models: list[str] = []
+    async with http_client() as http:
+        try:
+            # Some providers have no list, so with a model named it is the reply that decides.
+            with suppress(*[ModelError] if name else []):
+                models = await list_models(endpoint, http)
+            if name:
+                model = ChatModel(name, replace(profile_for(name), silence_seconds=60), connect, http, retries=0)
+                await model.reply([{"role": "user", "content": "Say OK."}], [calculate.definition], lambda *_: None)
+        except ModelError as error:
+            return Trial(models, str(error))
+    return Trial(models, None)

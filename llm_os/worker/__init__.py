@@ -1,0 +1,1 @@
+"""Claims runs and jobs from the queue and carries them out."""

@@ -1,0 +1,196 @@
+"""The in-process worker: a thread with its own event loop, which claims jobs and keeps their leases."""
+
+import asyncio
+import logging
+import os
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import TYPE_CHECKING, Self
+
+from sqlalchemy import select
+
+from llm_os.service.core import Service
+from llm_os.worker.identity import is_dead, new_name
+from storage.database import DatabaseUnavailableError
+from storage.errors import UserError
+from storage.jobs import LEASE_SECONDS, LeaseLostError
+from storage.tables import Command, Job
+
+if TYPE_CHECKING:
+    from llm_os.worker.runs import Runs
+
+logger = logging.getLogger(__name__)
+
+_AT_ONCE = {"run": 64, "read": min(os.cpu_count() or 1, 4), "embed": 1, "download": 1, "tidy": 1}
+_CODE = dict.fromkeys(_AT_ONCE, "knowledge.ingestion") | {
+    "run": "llm_os.worker.runs",
+    "download": "llm_os.worker.downloads",
+}
+# Embedding takes every core. While anyone waits for an answer or a document, it does one batch in this time.
+_YIELD_SECONDS = 45
+
+
+@dataclass
+class _Active:
+    job: Job
+    task: asyncio.Task[None] = field(init=False)
+    stop: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Worker:
+    """Works from entering its `with` block. On leaving, unfinished jobs are handed back for the next worker."""
+
+    def __init__(self, service: Service, wanted: Callable[[Job], bool] = lambda _job: True) -> None:
+        self.name = new_name()
+        self._service = service
+        self._jobs = service.store.jobs
+        self._wanted = wanted
+        self._active: dict[int, _Active] = {}
+        self._runs: Runs | None = None
+        self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(ThreadPoolExecutor(128, "worker"))
+        self._thread = threading.Thread(target=lambda: self._loop.run_until_complete(self._work()), daemon=True)
+        self._woken = asyncio.Event()
+        self._leaving = False
+        self._renewed = 0.0
+
+    def __enter__(self) -> Self:
+        self._jobs.wake = self._wake
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._leaving = True
+        self._wake()
+        self._thread.join()
+        self._loop.close()
+
+    @property
+    def alive(self) -> bool:
+        return self._thread.is_alive()
+
+    def _wake(self) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            self._loop.call_soon_threadsafe(self._woken.set)
+
+    async def _work(self) -> None:
+        while not self._leaving:
+            self._woken.clear()
+            try:
+                await self._tick()
+            except DatabaseUnavailableError as error:
+                logger.warning("%s", error)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._woken.wait(), 0.25 if self._active else 1)
+        tasks = [active.task for active in self._active.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        if self._runs:
+            await self._runs.close()
+        # A job still running in a thread finds its lease gone at its next report, and ends there.
+        self._jobs.release(self.name)
+
+    async def _tick(self) -> None:
+        running = dict(self._active)
+        due, stopping = await asyncio.to_thread(self._survey)
+        held = {job.id for job in due if job.worker == self.name}
+        for active in running.values():
+            if active.job.subject in stopping:
+                active.stop.set()
+            if active.job.id not in held and active.job.kind == "run":
+                active.task.cancel()
+        busy = Counter(active.job.kind for active in self._active.values())
+        for job in due:
+            free = job.id not in running and busy[job.kind] < _AT_ONCE.get(job.kind, 0) and self._may_take(job)
+            if free and await asyncio.to_thread(self._jobs.claim, job, self.name):
+                busy[job.kind] += 1
+                self._active[job.id] = active = _Active(job)
+                active.task = asyncio.create_task(self._attend(active))
+
+    def _survey(self) -> tuple[list[Job], set[str]]:
+        """The jobs that are due, and the runs that were told to stop."""
+        due = self._jobs.due()
+        if due and time.monotonic() - self._renewed > LEASE_SECONDS / 4:
+            self._jobs.renew(self.name)
+            self._renewed = time.monotonic()
+            due = self._jobs.due()
+        cancels = select(Command.run_id).join(Job, Job.subject == Command.run_id).where(Command.kind == "cancel")
+        with self._service.store.database.read() as session:
+            return due, set(session.scalars(cancels))
+
+    def _may_take(self, job: Job) -> bool:
+        holder = job.worker
+        return self._wanted(job) and (
+            holder is None or holder == self.name or job.lease_until < time.time() or is_dead(holder)
+        )
+
+    async def _attend(self, active: _Active) -> None:
+        job = active.job
+        try:
+            try:
+                await self._do(active)
+            except (LeaseLostError, DatabaseUnavailableError):
+                raise
+            except Exception as error:
+                await asyncio.to_thread(self._give_up, job, error)
+            await asyncio.to_thread(self._jobs.finish, job)
+        except LeaseLostError:
+            pass
+        except DatabaseUnavailableError as error:
+            # The job stays queued, and goes on from what was stored.
+            logger.warning("%s", error)
+            await asyncio.sleep(2)
+        finally:
+            del self._active[job.id]
+            self._woken.set()
+
+    async def _do(self, active: _Active) -> None:
+        job = active.job
+        # Importing each kind's code takes seconds in all, so it happens on first use and off this loop.
+        await asyncio.to_thread(import_module, _CODE[job.kind])
+        if job.kind == "run":
+            from llm_os.worker.runs import Runs
+
+            self._runs = self._runs or Runs(self._service)
+            await self._runs.carry_out(job, active.stop)
+        elif job.kind == "download":
+            from llm_os.worker.downloads import download_model
+
+            await asyncio.to_thread(download_model, self._service, job)
+        else:
+            from knowledge import ingestion
+
+            engine = self._service.engine
+            if job.kind == "embed":
+                batches = ingestion.embed(engine, job)
+                await self._give_way()
+                while await asyncio.to_thread(next, batches, False):
+                    await self._give_way()
+            else:
+                await asyncio.to_thread(ingestion.read if job.kind == "read" else ingestion.tidy, engine, job)
+
+    async def _give_way(self) -> None:
+        deadline = time.monotonic() + _YIELD_SECONDS
+        while time.monotonic() < deadline and any(a.job.kind in ("run", "read") for a in self._active.values()):
+            await asyncio.sleep(0.2)
+
+    def _give_up(self, job: Job, error: Exception) -> None:
+        said = str(error)
+        if not isinstance(error, UserError):
+            logger.error("The %s job on %s failed", job.kind, job.subject, exc_info=error)
+            said = f"An unexpected fault ({type(error).__name__}) stopped this; try again, and see the server's log."
+        if job.kind == "read":
+            from knowledge.ingestion import mark_unread
+
+            mark_unread(self._service.engine, job, said)
+        elif job.kind == "download":
+            self._jobs.fail(job, said)
+        else:
+            self._jobs.postpone(job, 120, said)

@@ -1,0 +1,98 @@
+"""Carries out one run: folds its log, builds its agents and lets the kernel advance it."""
+
+import asyncio
+import logging
+from dataclasses import replace
+from functools import partial
+
+from sqlalchemy import select, update
+
+from assistants.kernel.events import Event, RunFinished
+from assistants.kernel.journal import Journal
+from assistants.kernel.loop import Agent, advance
+from assistants.models.builtin.server import BuiltinServer
+from assistants.models.client import ChatModel, http_client
+from assistants.models.profiles import profile_for
+from assistants.specialists.team import orchestrator
+from assistants.tools.resources import Resources
+from llm_os.service.builtin import BUILTIN
+from llm_os.service.conversations import entry, folded
+from llm_os.service.core import Service
+from storage import log
+from storage.jobs import LeaseLostError
+from storage.tables import Command, Conversation, Job, Run, User
+
+logger = logging.getLogger(__name__)
+
+
+class Runs:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._database = service.store.database
+        self._http = http_client()
+        self._builtin = BuiltinServer(service.settings.home)
+
+    async def close(self) -> None:
+        await self._builtin.stop()
+        await self._http.aclose()
+
+    async def carry_out(self, job: Job, stop: asyncio.Event) -> None:
+        """`stop` is set when a stored command asks the run to stop."""
+        journal, user, stopped = await asyncio.to_thread(self._open, job)
+        state = journal.state
+        error = None
+        if not (stopped or state.finished):
+            work = asyncio.create_task(self._advance(journal, user))
+            watch = asyncio.create_task(stop.wait())
+            try:
+                await asyncio.wait([work, watch], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                work.cancel()
+                watch.cancel()
+                await asyncio.wait([work])
+                error = None if work.cancelled() else work.exception()
+                await journal.flush()
+        if error:
+            logger.error("Run %s failed", job.subject, exc_info=error)
+            said = f"The run failed unexpectedly ({type(error).__name__}); try again, and see the server's log."
+            await journal.commit(RunFinished(outcome="failed", answer=state.answer, error=said))
+        elif not state.finished:
+            await journal.commit(RunFinished(outcome="cancelled", answer=state.answer))
+
+    async def _advance(self, journal: Journal, user: User) -> None:
+        await advance(await asyncio.to_thread(self._agent, journal, user), journal)
+
+    def _open(self, job: Job) -> tuple[Journal, User, bool]:
+        with self._database.read() as session:
+            if (user := session.scalar(select(User).join(Conversation).where(Conversation.id == job.queue))) is None:
+                raise LeaseLostError
+            runs = folded(session, job.queue)
+            stopped = session.scalar(select(Command.id).where(Command.run_id == job.subject, Command.kind == "cancel"))
+        state = runs[job.subject]
+        stored, status = state.seen, None
+
+        def store(events: list[Event]) -> None:
+            nonlocal stored, status
+            last = events[-1]
+            now = last.outcome if isinstance(last, RunFinished) and not last.scope else "running"
+            with self._database.write() as session:
+                self._service.store.jobs.hold(session, job)
+                log.append(session, job.subject, stored, [entry(event) for event in events])
+                if now != status:
+                    session.execute(update(Run).where(Run.id == job.subject).values(status=now))
+            stored, status = stored + len(events), now
+
+        history = list(runs.values())[: list(runs).index(job.subject)]
+        return Journal(state, history, store), user, stopped is not None
+
+    def _agent(self, journal: Journal, user: User) -> Agent:
+        service, started = self._service, journal.state.started
+        provider, _, name = (started.model or "").partition(":")
+        profile = profile_for(f"{BUILTIN}:{name}" if provider == BUILTIN else name)
+        if not name:
+            # With no model the run can only fail, but it can first show what the library holds.
+            profile = replace(profile, search_first=True, passage_size=900)
+        connect = partial(service.models.connect, provider, name, self._builtin)
+        settings, library = service.settings, service.account(user).library
+        resources = Resources(library, profile, settings.home, settings.searxng_url, settings.allow_hosts)
+        return orchestrator(ChatModel(name, profile, connect, self._http), resources, started)
