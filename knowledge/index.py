@@ -60,7 +60,8 @@ class Index:
             table.add(rows)
 
     def by_keywords(self, query: str, documents: Collection[str], limit: int) -> list[Row]:
-        search = self._pages.search(MatchQuery(searchable(query), "text")).select(["document", "page", "_score"])
+        match = MatchQuery(searchable(query), "text")  # type: ignore[call-arg]
+        search = self._pages.search(match).select(["document", "page", "_score"])
         rows: list[Row] = search.where(col("document").isin(list(documents))).limit(limit).to_list()
         return rows
 

@@ -1,14 +1,11 @@
-"""Builds the orchestrator and its specialists from their files, for one run."""
+"""Builds the orchestrator and its specialists for one run."""
 
 import json
-import tomllib
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from pydantic import Field
 
 from assistants.evidence.citations import cited
@@ -18,6 +15,7 @@ from assistants.kernel.loop import Agent, Prompt, delegate_to
 from assistants.kernel.model import Model
 from assistants.kernel.tools import Tool, ToolError, tool
 from assistants.specialists.digest import Digest
+from assistants.specialists.roles import ORCHESTRATOR, SPECIALISTS, Role
 from assistants.tools.calculator import calculate
 from assistants.tools.fetch import fetch_url
 from assistants.tools.finance import get_price_history, get_quote
@@ -25,9 +23,6 @@ from assistants.tools.library import read_document, search_first, search_library
 from assistants.tools.python import run_python, sandbox_tier
 from assistants.tools.resources import Resources, ToolContext
 from assistants.tools.web_search import web_search
-
-_FOLDER = Path(__file__).parent
-_TEMPLATES = Environment(loader=FileSystemLoader(_FOLDER), undefined=StrictUndefined, trim_blocks=True)
 
 TOOLS = {
     each.name: each
@@ -42,25 +37,6 @@ TOOLS = {
         get_price_history,
     )
 }
-
-
-@dataclass(frozen=True)
-class Role:
-    """A Markdown file: TOML between `+++` lines, then the prompt as a Jinja template."""
-
-    name: str
-    prompt: Template
-    tools: list[str]
-    description: str = ""
-
-
-def _load(name: str) -> Role:
-    _, head, prompt = (_FOLDER / f"{name}.md").read_text(encoding="utf-8").split("+++\n", 2)
-    return Role(name, _TEMPLATES.from_string(prompt), **tomllib.loads(head))
-
-
-ORCHESTRATOR = _load("orchestrator")
-SPECIALISTS = {name: _load(name) for name in ("research", "code", "finance")}
 
 
 def orchestrator(model: Model, resources: Resources, started: RunStarted) -> Agent:

@@ -4,7 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Collection
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
@@ -16,6 +16,9 @@ from assistants.tools.resources import ToolContext
 from knowledge.library import Library
 from knowledge.text import page_list
 from storage.tables import Document
+
+if TYPE_CHECKING:
+    from knowledge.search import Hit
 
 _WAIT_SECONDS = 90
 _MAX_PAGES = 12
@@ -53,19 +56,19 @@ async def _search(context: ToolContext, query: str, within: Collection[str], cov
     notes = [_why_unread(document) for document in documents if document.status != "ready"][:5]
     if not hits:
         notes.insert(0, "No passage matches." if documents else "The library is empty.")
-    sources = [
-        Source(
-            kind="passage",
-            title=hit.document,
-            text=hit.text,
-            context=hit.page_head,
-            document_id=hit.document_id,
-            page=hit.page,
-            start=hit.start,
-        )
-        for hit in hits
-    ]
-    return Result(text="\n".join(notes), sources=sources)
+    return Result(text="\n".join(notes), sources=[passage_source(hit) for hit in hits])
+
+
+def passage_source(hit: "Hit") -> Source:
+    return Source(
+        kind="passage",
+        title=hit.document,
+        text=hit.text,
+        context=hit.page_head,
+        document_id=hit.document_id,
+        page=hit.page,
+        start=hit.start,
+    )
 
 
 @tool

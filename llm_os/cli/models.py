@@ -42,6 +42,8 @@ def add(call: Invocation, name: str, yes: bool) -> None:
 
 def install_first(call: Invocation, name: str, *, yes: bool) -> str:
     """Installs the named model, or else the best that the hub lets through."""
+    from tqdm import tqdm
+
     from assistants.models.builtin.catalog import LISTED
 
     builtin, user = call.service.models.builtin, call.account.user
@@ -60,13 +62,12 @@ def install_first(call: Invocation, name: str, *, yes: bool) -> str:
             click.confirm("Download it?", default=True, abort=True, err=True)
     with call.working(lambda job: job.kind == "download") as pause:
         builtin.install(user, entry.name)
-        with click.progressbar(length=100, file=sys.stderr, item_show_func=lambda stage: stage, show_eta=False) as bar:
+        with tqdm(total=100, bar_format="{l_bar}{bar}| {elapsed}", disable=None) as bar:
             while job := builtin.download():
                 if job.failed:
                     raise UserError(job.note)
-                bar.pos = round(job.progress * 100)
-                bar.update(0, job.note)
-                bar.render_progress()
+                bar.n = round(job.progress * 100)
+                bar.set_description(job.note)
                 pause()
     if entry.name not in builtin.installed():
         raise UserError("The download was cancelled; start it again.")

@@ -103,7 +103,7 @@ class Accounts:
                 raise NotAllowedError("There were too many failed sign-ins; wait five minutes and try again.")
             session.add(SignInAttempt(folded_name=folded, address=address))
             user = _named(session, name)
-        if not _verified(user and user.password_hash, password) or user is None:
+        if not _verified(user.password_hash if user else None, password) or user is None:
             raise NotAllowedError("The name or the password is wrong; try again.")
         with self._database.write() as session:
             own = (SignInAttempt.folded_name == folded, SignInAttempt.address == address)

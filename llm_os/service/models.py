@@ -64,6 +64,15 @@ class Models:
             return str(error)
         return None
 
+    def settled(self) -> bool:
+        """Whether the first run's choice of a model is behind us."""
+        pinned = self._settings.model and not self.problem()
+        return bool(pinned or self._preferences.get("model") or self._preferences.get("model_skipped"))
+
+    def skip_choice(self, by: User) -> None:
+        require_admin(by)
+        self._preferences.set("model_skipped", True)
+
     def choices(self) -> list[str]:
         """What a user may pick for a conversation, the default first."""
         names = [self.default(), *(f"{BUILTIN}:{name}" for name in self.builtin.installed())]

@@ -1,0 +1,149 @@
+"""The chat. It only starts runs and reads their events, so a click or a refresh cannot interrupt one."""
+
+from collections.abc import Mapping
+
+import streamlit as st
+
+from assistants.evidence.sources import Source
+from assistants.kernel.state import RunState
+from llm_os.service.conversations import Options
+from llm_os.service.core import Account
+from llm_os.web import chat_options, documents, turn
+from llm_os.web.markup import plain
+from llm_os.web.process import service
+from llm_os.web.sign_in import current_account, require_sign_in
+from llm_os.web.strings import t
+from llm_os.web.widgets import ICON, explained, notify, show_fault, show_notices
+from storage.errors import NotFoundError, UserError
+from storage.tables import Conversation
+
+_SHOWN_TURNS = 20
+
+
+def show(account: Account) -> None:
+    conversation, runs = None, {}
+    if conversation_id := st.query_params.get("c"):
+        try:
+            conversation = account.conversations.get(conversation_id)
+            runs = account.conversations.runs(conversation_id)
+        except NotFoundError as error:
+            del st.query_params["c"]
+            show_fault(error)
+    if conversation:
+        _heading(account, conversation)
+        _turns(account, conversation, runs)
+    else:
+        _greeting(account)
+    if dropped := st.session_state.get("dropped"):
+        documents.show_list(account, dropped)
+    show_notices()
+    with st.bottom:
+        with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
+            chat_options.show(account, conversation)
+            if conversation and not all(run.finished for run in runs.values()):
+                stop = account.conversations.stop
+                st.button(t("stop"), icon=":material/stop_circle:", on_click=stop, args=(conversation.id,))
+        st.chat_input(t("ask"), key="message", accept_file="multiple", on_submit=_submitted)
+
+
+def _submitted() -> None:
+    message = st.session_state.message
+    if account := current_account():
+        dropped = [*st.session_state.get("dropped", []), *documents.add_uploads(account, message.files)]
+        st.session_state.dropped = list(dict.fromkeys(dropped))
+        if message.text.strip():
+            _ask(message.text)
+
+
+def _ask(question: str, attached: list[str] | None = None) -> None:
+    """A callback, so that it happens exactly once however the rerun after it ends."""
+    if (account := current_account()) is None:
+        return
+    conversation_id = st.query_params.get("c")
+    ids = st.session_state.get("dropped", []) if attached is None else attached
+    attachments = [document for document in account.library.documents() if document.id in ids]
+    options = None if conversation_id else st.session_state.get("options", Options())
+    try:
+        run = account.conversations.ask(question, conversation_id, attachments=attachments, options=options)
+    except UserError as error:
+        notify(str(error))
+        st.session_state.message = question
+        return
+    st.query_params["c"] = run.conversation_id
+    st.session_state.dropped = []
+
+
+def _greeting(account: Account) -> None:
+    st.space("large")
+    st.title(t("greeting"), anchor=False)
+    st.write(t("greeting_text"))
+    if problem := service().models.problem():
+        st.info(plain(problem), icon=":material/info:")
+
+    def ask_sample(question: str) -> None:
+        _ask(question, [account.add_sample().document.id])
+
+    st.caption(t("starters_sample"))
+    with st.container(horizontal=True):
+        for question in (t("starter_1"), t("starter_2")):
+            st.button(plain(question), icon=":material/description:", on_click=ask_sample, args=(question,))
+    st.caption(t("starters_other"))
+    with st.container(horizontal=True):
+        for question in (t("starter_3"), t("starter_4")):
+            st.button(plain(question), on_click=_ask, args=(question,))
+
+
+def _heading(account: Account, conversation: Conversation) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.markdown(f"**{plain(conversation.title)}**", width="stretch", wrap=False)
+        with st.popover(t("manage_chat"), type="tertiary", key=f"manage-{conversation.id}-{conversation.title}"):
+            with st.form("rename", border=False):
+                title = st.text_input(t("title"), conversation.title, width=320)
+                renamed = st.form_submit_button(t("rename"))
+            if renamed:
+                with explained():
+                    account.conversations.rename(conversation.id, title)
+                    st.rerun()
+            if st.button(t("delete_chat"), icon=":material/delete:", type="tertiary"):
+                account.conversations.delete(conversation.id)
+                del st.query_params["c"]
+                st.rerun()
+
+
+def _turns(account: Account, conversation: Conversation, runs: dict[str, RunState]) -> None:
+    sources = {source.n: source for run in runs.values() for source in run.sources()}
+    states = list(runs.values())
+    # A failed turn gives way to its retry.
+    turns = [
+        (run_id, run)
+        for (run_id, run), following in zip(runs.items(), [*states[1:], None], strict=True)
+        if not (following and following.started.input == run.started.input and run.finished and run.finished.error)
+    ]
+    key = f"shown-{conversation.id}"
+    shown = st.session_state.get(key, _SHOWN_TURNS)
+    if len(turns) > shown:
+        st.button(t("earlier"), type="tertiary", on_click=lambda: st.session_state.update({key: shown + _SHOWN_TURNS}))
+    for run_id, run in turns[-shown:]:
+        turn.show_question(run)
+        with st.chat_message("assistant", avatar=ICON):
+            if run.finished:
+                turn.show_reply(run_id, run, sources)
+            else:
+                _follow(account, run_id, run, sources)
+            if run is states[-1] and run.finished and run.finished.outcome != "done":
+                again = (run.started.input, [attachment.id for attachment in run.started.attachments])
+                st.button(t("retry"), icon=":material/refresh:", type="tertiary", on_click=_ask, args=again)
+
+
+@st.fragment(run_every=0.25)
+def _follow(account: Account, run_id: str, run: RunState, known: Mapping[int, Source]) -> None:
+    require_sign_in()
+    try:
+        account.conversations.catch_up(run_id, run)
+    except NotFoundError:
+        st.rerun()
+    if run.finished:
+        st.rerun()
+    turn.show_reply(run_id, run, {**known, **{source.n: source for source in run.sources()}})
+    if reading := [a.id for a in run.started.attachments if not run.sources()]:
+        documents.show_progress(account, reading)

@@ -1,0 +1,115 @@
+"""Turns an answer into HTML that is inert by construction.
+
+Streamlit's own Markdown would load remote images, read `:red[x]` as a directive and take two prices for a formula.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+import nh3
+from latex2mathml.converter import convert
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+from assistants.evidence.citations import MARK, marked
+from assistants.evidence.sources import Source
+
+_MATH = re.compile(
+    r"\\\((?P<inline>.+?)\\\)|\\\[(?P<block>.+?)\\\]|\$\$(?P<dollars>.+?)\$\$|\$(?P<maybe>[^\s$](?:[^$\n]*[^\s$])?)\$(?!\w)",
+    re.DOTALL | re.ASCII,
+)
+# Between single dollars, only what could not be a price or a ticker is a formula.
+_PLAINLY_MATH = re.compile(r"\\[a-zA-Z]|[\^_][\w{]|^[a-zA-Z]$|^[a-zA-Z] ?=")
+_MATH_BLOCK = re.compile(r"(?:\$\$(.+?)\$\$|\\\[(.+?)\\\])[ \t]*$", re.DOTALL | re.MULTILINE)
+_MATH_TAGS = {"math", "mi", "mn", "mo", "mtext", "mspace", "mrow", "mfrac", "msqrt", "mroot", "mstyle", "mpadded"}
+_MATH_TAGS |= {"msub", "msup", "msubsup", "munder", "mover", "munderover", "mtable", "mtr", "mtd"}
+_MATH_ATTRIBUTES = {"*": {"display", "displaystyle", "mathvariant", "stretchy", "fence", "accent", "columnalign"}}
+
+
+def answer_html(text: str, sources: Mapping[int, Source]) -> str:
+    return str(_MARKDOWN.render(text, {"sources": sources}))
+
+
+def citation(source: Source, label: str = "") -> str:
+    name = escape(source.label)
+    shown = f'<span class="n">{source.n}</span>' + (f"<span>{escape(label)}</span>" if label else "")
+    kind = "chip" if label else "cite"
+    described = f'title="{name}" aria-label="[{source.n}] {name}"'
+    return f'<button class="{kind}" data-source="{source.n}" {described}>{shown}</button>'
+
+
+def plain(text: str) -> str:
+    """For Streamlit labels, which are always Markdown. Its icons and arrows are made after unescaping, hence U+2060."""
+    text = re.sub(r"(?<=:)(?=[\w+/-]+:)|(?<=[-<>~])(?=[->=])", "\u2060", " ".join(text.split()))
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", text)
+
+
+def _formula(latex: str, display: bool) -> str:
+    try:
+        mathml = convert(latex, display="block" if display else "inline")
+    except Exception:  # the converter has a dozen unrelated error types, and half a formula streams in all the time
+        return f"<code>{escape(latex)}</code>"
+    return nh3.clean(mathml, tags=_MATH_TAGS | {"span"}, attributes=_MATH_ATTRIBUTES)
+
+
+def _add_html(state: StateInline | StateBlock, html: str) -> None:
+    state.push("html_inline", "", 0).content = html
+
+
+def _inline_math(state: StateInline, silent: bool) -> bool:
+    found = _MATH.match(state.src, state.pos, min(state.posMax, state.pos + 2000))
+    if not found or (found["maybe"] and not (found["maybe"].isascii() and _PLAINLY_MATH.search(found["maybe"]))):
+        return False
+    if not silent:
+        _add_html(state, _formula(found[found.lastgroup or 0], found.lastgroup in ("block", "dollars")))
+    state.pos = found.end()
+    return True
+
+
+def _block_math(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """A display formula is taken whole, before a line of it can be read as a list item or a heading."""
+    start = state.bMarks[line] + state.tShift[line]
+    found = _MATH_BLOCK.match(state.src, start, min(state.eMarks[end - 1], start + 4000))
+    if not found or "$$" in (latex := found[1] or found[2]) or "\\]" in latex:
+        return False
+    if not silent:
+        _add_html(state, _formula(latex, display=True))
+        state.line = line + found[0].count("\n") + 1
+    return True
+
+
+def _citation(state: StateInline, silent: bool) -> bool:
+    # Silent mode is the link rule looking for its closing bracket, which a mark inside the label must not hide.
+    mark = None if silent or state.linkLevel else MARK.match(state.src, state.pos, state.posMax)
+    if not (mark and (sources := marked(mark, state.env["sources"]))):
+        return False
+    _add_html(state, "".join(map(citation, sources)))
+    state.pos = mark.end()
+    return True
+
+
+def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    return escape(f"![{tokens[index].content}]({tokens[index].attrs['src']})")
+
+
+def _link(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    address = escape(str(tokens[index].attrs["href"]))
+    return f'<a href="{address}" title="{address}" target="_blank" rel="noopener noreferrer">'
+
+
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(("http://", "https://"))
+
+
+_MARKDOWN = _Markdown("js-default", {"breaks": True}).disable("reference")
+_MARKDOWN.inline.add_terminator_char("【")
+_MARKDOWN.inline.ruler.before("escape", "math", _inline_math)
+_MARKDOWN.inline.ruler.before("link", "citation", _citation)
+_MARKDOWN.block.ruler.before("fence", "math", _block_math, {"alt": ["paragraph"]})
+_MARKDOWN.add_render_rule("image", _image)
+_MARKDOWN.add_render_rule("link_open", _link)

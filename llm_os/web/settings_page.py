@@ -1,0 +1,66 @@
+"""The Settings page, and its model part as the second step of the first run."""
+
+import streamlit as st
+
+from llm_os.service.accounts import MIN_PASSWORD, require_admin
+from llm_os.service.core import Account
+from llm_os.service.models import model_label
+from llm_os.web import builtin_form, provider_form
+from llm_os.web.markup import plain
+from llm_os.web.process import service
+from llm_os.web.strings import t
+from llm_os.web.widgets import explained
+
+
+def first_choice_due(account: Account) -> bool:
+    return account.user.is_admin and not service().models.settled()
+
+
+def show_first_choice(account: Account) -> None:
+    st.title(t("choose_model"), anchor=False)
+    st.write(t("choose_model_text"))
+    _model_forms(account)
+    st.button(t("skip"), type="tertiary", on_click=service().models.skip_choice, args=(account.user,))
+
+
+def show(account: Account) -> None:
+    with explained():
+        require_admin(account.user)
+        st.title(t("settings"), anchor=False)
+        st.header(t("model"), anchor=False)
+        models = service().models
+        if problem := models.problem():
+            st.info(plain(problem), icon=":material/info:")
+        else:
+            st.write(t("default_model", model=f"**{plain(model_label(models.default() or ''))}**"))
+        if service().settings.model:
+            st.caption(plain(t("pinned_model")))
+        _model_forms(account)
+        _users(account)
+
+
+def _model_forms(account: Account) -> None:
+    models = service().models
+    builtin = bool(models.builtin.download()) or (models.default() or "").startswith("builtin:")
+    kinds = ["from_provider", "builtin"]
+    first = st.session_state.setdefault("first_kind", kinds[builtin])
+    kind = st.segmented_control(
+        t("model"), kinds, default=first, format_func=t, required=True, label_visibility="collapsed"
+    )
+    with st.container(border=True):
+        (builtin_form if kind == "builtin" else provider_form).show(account.user)
+
+
+def _users(account: Account) -> None:
+    accounts = service().accounts
+    st.header(t("users"), anchor=False)
+    listing = st.container()
+    with st.form("add-user"):
+        with st.container(horizontal=True):
+            name = st.text_input(t("name"), autocomplete="off")
+            password = st.text_input(t("password"), type="password", placeholder=t("password_rule", n=MIN_PASSWORD))
+        admin = st.checkbox(t("admin"))
+        if st.form_submit_button(t("add_user")):
+            with explained():
+                st.success(t("user_added", name=plain(accounts.add(account.user, name, password, admin=admin).name)))
+    listing.text(", ".join(user.name + f" ({t('admin')})" * user.is_admin for user in accounts.everyone(account.user)))

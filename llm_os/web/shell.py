@@ -1,0 +1,66 @@
+"""The frame around every page: who is signed in, and the sidebar."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from llm_os.service.core import Account
+from llm_os.web import chat_page, library_page, settings_page, sign_in
+from llm_os.web.markup import plain
+from llm_os.web.source_view import show_open_source
+from llm_os.web.strings import t
+from llm_os.web.widgets import ICON, STYLE, clear_cookie
+
+_LISTED = 30
+
+
+def show() -> None:
+    st.set_page_config(page_title="LLM OS", page_icon=ICON)
+    st.html(STYLE)
+    account = sign_in.current_account()
+
+    def draw(show_page: Callable[[Account], None]) -> Callable[[], None]:
+        return lambda: show_page(account) if account else None
+
+    # Every page is declared even before sign-in, so that a link to one survives it.
+    chat, library, settings = pages = [
+        st.Page(draw(chat_page.show), title="LLM OS", url_path="chat", default=True),
+        st.Page(draw(library_page.show), title=t("library"), url_path="library", icon=":material/library_books:"),
+        st.Page(draw(settings_page.show), title=t("settings"), url_path="settings", icon=":material/settings:"),
+    ]
+    current = st.navigation(pages, position="hidden")
+    if account is None:
+        sign_in.show()
+    elif settings_page.first_choice_due(account):
+        settings_page.show_first_choice(account)
+    else:
+        st.logo(ICON)
+        with st.sidebar:
+            if st.button(t("new_chat"), icon=":material/edit_square:", width="stretch"):
+                st.switch_page(chat, query_params={})
+            with st.container(gap="xsmall"):
+                for page in (library, settings) if account.user.is_admin else (library,):
+                    st.page_link(page, width="stretch")
+            _conversations(account, chat)
+            st.divider()
+            if st.button(f"{t('sign_out')} ({plain(account.user.name)})", icon=":material/logout:", type="tertiary"):
+                clear_cookie()
+        current.run()
+        show_open_source(account)
+
+
+def _conversations(account: Account, chat: st.Page) -> None:
+    label = t("search_chats")
+    text = st.text_input(label, placeholder=label, label_visibility="collapsed", type="search", live=True)
+    limit = st.session_state.get("listed", _LISTED)
+    found = account.conversations.find(text, limit + 1)
+    with st.container(key="conversations", gap=None):
+        for conversation in found[:limit]:
+            place = st.container(key="current") if conversation.id == st.query_params.get("c") else st.container()
+            title = plain(conversation.title)
+            if place.button(title, key=f"open-{conversation.id}", type="tertiary", width="stretch", wrap=False):
+                st.switch_page(chat, query_params={"c": conversation.id})
+    if len(found) > limit:
+        st.button(t("more"), type="tertiary", on_click=lambda: st.session_state.update(listed=limit + _LISTED))
+    if text and not found:
+        st.caption(t("no_chats"))

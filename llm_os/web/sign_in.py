@@ -1,0 +1,66 @@
+"""The first-run and sign-in forms."""
+
+import streamlit as st
+
+from llm_os.service.accounts import MIN_PASSWORD
+from llm_os.service.core import Account
+from llm_os.web.guard import ADDRESS_HEADER, LOCAL_HEADER
+from llm_os.web.process import service
+from llm_os.web.routes import COOKIE
+from llm_os.web.strings import t
+from llm_os.web.widgets import ICON, explained, set_cookie
+from storage.errors import UserError
+
+
+def current_account() -> Account | None:
+    """The cookie is the one that the tab connected with, so it is checked against the database every time."""
+    user = service().accounts.user_for(st.context.cookies.get(COOKIE, ""))
+    return service().account(user) if user else None
+
+
+def require_sign_in() -> None:
+    """For fragments, which rerun without the shell."""
+    if current_account() is None:
+        st.rerun()
+
+
+def show() -> None:
+    accounts = service().accounts
+    with st.container(horizontal_alignment="center"), st.container(width=420):
+        st.image(ICON, width=44)
+        if accounts.unclaimed() and not st.session_state.get("has_account"):
+            _first_run()
+            if len(accounts.everyone(accounts.owner())) > 1:
+                st.button(
+                    t("have_account"), type="tertiary", on_click=lambda: st.session_state.update(has_account=True)
+                )
+        else:
+            _sign_in()
+
+
+def _first_run() -> None:
+    local = st.context.headers.get(LOCAL_HEADER) == "yes"
+    st.title(t("welcome"), anchor=False)
+    st.write(t("welcome_text"))
+    with st.form("first-run", border=False):
+        name = st.text_input(t("name"), autocomplete="username")
+        password = st.text_input(t("password"), type="password", placeholder=t("password_rule", n=MIN_PASSWORD))
+        again = st.text_input(t("password_again"), type="password")
+        token = "" if local else st.text_input(t("setup_token"), autocomplete="off")
+        submitted = st.form_submit_button(t("create_account"), type="primary", width="stretch")
+    if submitted:
+        with explained():
+            if password != again:
+                raise UserError(t("passwords_differ"))
+            set_cookie(service().accounts.claim(name, password, local=local, token=token))
+
+
+def _sign_in() -> None:
+    st.title("LLM OS", anchor=False)
+    with st.form("sign-in", border=False):
+        name = st.text_input(t("name"), autocomplete="username")
+        password = st.text_input(t("password"), type="password", autocomplete="current-password")
+        submitted = st.form_submit_button(t("sign_in"), type="primary", width="stretch")
+    if submitted:
+        with explained():
+            set_cookie(service().accounts.sign_in(name, password, st.context.headers.get(ADDRESS_HEADER, "")))

@@ -1,0 +1,15 @@
+"""The interface's words, in the browser's language."""
+
+import tomllib
+from pathlib import Path
+
+import streamlit as st
+
+STRINGS = tomllib.loads(Path(__file__).with_name("strings.toml").read_text(encoding="utf-8"))
+
+
+def t(key: str, /, **values: object) -> str:
+    """An English string may be `one|many`, chosen by the value `n`."""
+    english, chinese = STRINGS[key]
+    forms = (chinese if (st.context.locale or "").lower().startswith("zh") else english).split("|")
+    return str(forms[0 if values.get("n") == 1 else -1].format(**values))

@@ -1,0 +1,57 @@
+"""Our two components, and the way that pages report a problem."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import streamlit as st
+
+from llm_os.web.markup import plain
+from llm_os.web.strings import t
+from storage.errors import UserError
+
+_FOLDER = Path(__file__).parent
+ICON = str(_FOLDER / "icon.svg")
+STYLE = _FOLDER / "style.css"
+
+_RICH = st.components.v2.component(
+    "rich", html='<div class="rich"></div>', js=(_FOLDER / "rich.js").read_text(encoding="utf-8"), isolate_styles=False
+)
+_SESSION = st.components.v2.component("session", js=(_FOLDER / "session.js").read_text(encoding="utf-8"))
+
+
+def rich(html: str, key: str) -> int | None:
+    """Shows HTML that we built, and gives the number of the citation that was just clicked."""
+    cited: int | None = _RICH(data=html, key=key, on_cited_change=lambda: None).cited
+    return cited
+
+
+def set_cookie(ticket: str) -> None:
+    _SESSION(data={"route": "/auth/sign-in", "ticket": ticket})
+
+
+def clear_cookie() -> None:
+    _SESSION(data={"route": "/auth/sign-out", "ticket": ""})
+
+
+def show_fault(error: Exception) -> None:
+    st.error(plain(str(error)) if isinstance(error, UserError) else t("unexpected"), icon=":material/error:")
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Shows a user's error in place, and lets the rest of the page draw."""
+    try:
+        yield
+    except UserError as error:
+        show_fault(error)
+
+
+def notify(text: str) -> None:
+    """For callbacks, which cannot draw: the next `show_notices` does."""
+    st.session_state.setdefault("notices", []).append(text)
+
+
+def show_notices() -> None:
+    for text in st.session_state.pop("notices", []):
+        st.warning(plain(text), icon=":material/info:")

@@ -1,0 +1,7 @@
+"""Lets `streamlit run` start the app from a checkout."""
+
+import streamlit as st
+
+from llm_os.web.server import options, page
+
+app = st.App(page, **options())

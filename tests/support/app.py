@@ -1,0 +1,86 @@
+"""The real commands and the real server, as child processes."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx2
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return value
+
+
+def shared_data(name):
+    path = Path(os.environ.get("LLM_OS_TEST_DATA", ROOT.parent / "shared" / "data"), name)
+    if not path.exists():
+        pytest.skip(f"needs the public data set {name} under LLM_OS_TEST_DATA")
+    return path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Installation:
+    """A data folder and an environment."""
+
+    def __init__(self, folder, **variables):
+        self.folder = folder
+        self.home = folder / "home"
+        self.environment = {**os.environ, "PYTHONPATH": str(ROOT), "LLM_OS_HOME": str(self.home), **variables}
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.command = [sys.executable, "-m", "llm_os"]
+        self.server = None
+
+    def run(self, *arguments, stdin="", **variables):
+        return subprocess.run(
+            [*self.command, *map(str, arguments)],
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            cwd=self.folder,
+            env={**self.environment, **variables},
+            timeout=600,
+        )
+
+    def json(self, *arguments, **options):
+        done = self.run(*arguments, "--json", **options)
+        assert done.returncode == 0, done.stderr
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def start(self, command=None, cwd=None):
+        command = command or [*self.command, "--headless", "--port", str(self.port)]
+        with (self.folder / "console.log").open("ab") as log:
+            self.server = subprocess.Popen(command, cwd=cwd or self.folder, env=self.environment, stdout=log, stderr=log)
+        until(self._answers)
+
+    def stop(self, kill=False):
+        if self.server:
+            self.server.kill() if kill else self.server.terminate()
+            self.server.wait(30)
+            self.server = None
+
+    @property
+    def console(self):
+        return (self.folder / "console.log").read_text(encoding="utf-8")
+
+    def _answers(self):
+        assert self.server.poll() is None, self.console
+        try:
+            return httpx2.get(f"{self.url}/health", trust_env=False).is_success
+        except httpx2.TransportError:
+            return False

@@ -1,0 +1,53 @@
+"""What a person does in the app."""
+
+from playwright.sync_api import expect
+
+PASSWORD = "correct horse"
+CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+
+
+def button(page, name, **options):
+    return page.get_by_role("button", name=name, **options)
+
+
+def field(page, label):
+    return page.get_by_label(label, exact=True)
+
+
+def create_owner(page, name="owner"):
+    field(page, "Name").fill(name)
+    field(page, "Password").fill(PASSWORD)
+    field(page, "Password again").fill(PASSWORD)
+    button(page, "Create account").click()
+
+
+def sign_in(page, name, password=PASSWORD):
+    field(page, "Name").fill(name)
+    field(page, "Password").fill(password)
+    button(page, "Sign in").click()
+
+
+def attach(page, name, content):
+    page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "application/pdf", "buffer": content})
+
+
+def ask(page, question):
+    page.get_by_test_id("stChatInputTextArea").fill(question)
+    page.get_by_test_id("stChatInputSubmitButton").click()
+
+
+def answers(page):
+    return page.get_by_label("Chat message from assistant")
+
+
+def go_to(page, name):
+    page.get_by_role("link", name=name).click()
+    expect(page.get_by_role("heading", name=name)).to_be_visible()
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.keyboard.type(option)
+    page.get_by_role("option", name=option).first.click()
+    page.wait_for_timeout(200)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
