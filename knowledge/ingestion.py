@@ -94,6 +94,7 @@ def tidy(engine: Engine, job: Job) -> None:
     with store.database.write() as session:
         for document in session.scalars(select(Document).where(Document.id.in_(lost))).all():
             document.status = "reading"
+            store.jobs.remove(session, [document.id])
             store.jobs.add(session, "read", document.id)
     if engine.index.keep_only(partial(documents, "ready", "reading")):
         # The dropped rows stay in older versions, which the next pass may erase.

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 import openai
+import openai.resources.chat  # or the first reply would import it, on the event loop
 
 from assistants.kernel.events import Reply
 from assistants.kernel.model import Message, ModelError, OnText, ReplyCutError

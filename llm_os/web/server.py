@@ -1,8 +1,10 @@
 """What the app is made of: the page, our own routes, the guard and the worker."""
 
 import sys
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 from typing import Any
 
 from starlette.middleware import Middleware
@@ -34,6 +36,10 @@ async def _lifespan(_app: object) -> AsyncIterator[None]:
         print(f"Set-up token, for a first visit from another machine: {accounts.setup_token}", flush=True)
     with store.database.write() as session:
         store.jobs.add(session, "tidy", "start", delay=3)
+    # The first question should not have to wait for these imports, and the first page should not either.
+    warm_up = threading.Timer(2, import_module, ["llm_os.worker.runs"])
+    warm_up.daemon = True
+    warm_up.start()
     with worker():
         yield
 

@@ -65,7 +65,9 @@ class Installation:
     def start(self, command=None, cwd=None):
         command = command or [*self.command, "--headless", "--port", str(self.port)]
         with (self.folder / "console.log").open("ab") as log:
-            self.server = subprocess.Popen(command, cwd=cwd or self.folder, env=self.environment, stdout=log, stderr=log)
+            self.server = subprocess.Popen(
+                command, cwd=cwd or self.folder, env=self.environment, stdout=log, stderr=log
+            )
         until(self._answers)
 
     def stop(self, kill=False):

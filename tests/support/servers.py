@@ -138,5 +138,7 @@ def _stream(reply, number):
         function = {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
         yield chunk({"tool_calls": [{"index": index, "id": f"call_{number}_{index}", "function": function}]})
     if reply.finish:
-        yield chunk({}, "tool_calls" if reply.calls else reply.finish, usage={"prompt_tokens": 10, "completion_tokens": 5})
+        yield chunk(
+            {}, "tool_calls" if reply.calls else reply.finish, usage={"prompt_tokens": 10, "completion_tokens": 5}
+        )
         yield b"data: [DONE]\n\n"

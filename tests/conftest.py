@@ -1,0 +1,93 @@
+import os
+import re
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from assistants.models.endpoint import Endpoint
+from llm_os.service.core import Service
+from llm_os.settings import Settings
+from llm_os.worker.dispatch import Worker
+from tests.support.app import Installation
+from tests.support.person import Person
+from tests.support.servers import ScriptedModel, Site
+
+hypothesis_settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
+hypothesis_settings.load_profile("quick")
+
+# The developer's own keys and settings must not reach a test.
+for _name in list(os.environ):
+    if re.match(r"(OPENAI_|LLM_(?!OS_TEST_DATA))|.*_API_KEY$", _name):
+        del os.environ[_name]
+os.environ["LANCEDB_LOG"] = "error"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture
+def model():
+    server = ScriptedModel()
+    yield server
+    server.close()
+    server.verify()
+
+
+@pytest.fixture
+def site():
+    server = Site()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def settings(tmp_path, model, site):
+    endpoint = Endpoint(model.base_url, model.key)
+    allowed = frozenset([f"127.0.0.1:{site.port}"])
+    return Settings(tmp_path / "home", endpoint=endpoint, model="scripted", searxng_url=site.url, allow_hosts=allowed)
+
+
+@pytest.fixture
+def service(settings):
+    return Service(settings)
+
+
+@pytest.fixture
+def worker(service):
+    """Leaves vectors out, so that most tests need no download."""
+    with Worker(service, lambda job: job.kind != "embed") as running:
+        yield running
+
+
+@pytest.fixture
+def owner(service, worker):
+    return Person(service.account(service.accounts.owner()))
+
+
+@pytest.fixture
+def guest(service, owner):
+    return Person(service.account(service.accounts.add(owner.user, "guest", "guest password")))
+
+
+@pytest.fixture
+def installation(tmp_path, model, site):
+    variables = {"OPENAI_BASE_URL": model.base_url, "OPENAI_API_KEY": model.key, "LLM_MODEL": "scripted"}
+    made = Installation(tmp_path, LLM_OS_SEARXNG_URL=site.url, **variables)
+    yield made
+    made.stop()
+
+
+@pytest.fixture(scope="session")
+def hub():
+    """For tests that download a public model."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    try:
+        get_hf_file_metadata(hf_hub_url("Xenova/all-MiniLM-L6-v2", "config.json"))
+    except Exception as error:
+        pytest.skip(f"needs Hugging Face ({type(error).__name__})")
