@@ -129,13 +129,14 @@ def _turns(account: Account, conversation: Conversation, runs: dict[str, RunStat
             if run.finished:
                 turn.show_reply(run_id, run, sources)
             else:
-                _follow(account, run_id, run, sources)
+                # Redrawing takes processor time from a built-in model, which writes slowly anyway.
+                local = (run.started.model or "").startswith("builtin:")
+                st.fragment(_follow, run_every=1.0 if local else 0.25)(account, run_id, run, sources)
             if run is states[-1] and run.finished and run.finished.outcome != "done":
                 again = (run.started.input, [attachment.id for attachment in run.started.attachments])
                 st.button(t("retry"), icon=":material/refresh:", type="tertiary", on_click=_ask, args=again)
 
 
-@st.fragment(run_every=0.25)
 def _follow(account: Account, run_id: str, run: RunState, known: Mapping[int, Source]) -> None:
     require_sign_in()
     try:

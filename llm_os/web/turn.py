@@ -37,7 +37,7 @@ def show_reply(run_id: str, run: RunState, sources: Mapping[int, Source]) -> Non
         _clickable(html, f"answer-{run_id}", sources)
     if not finished:
         if not run.answer:
-            st.caption(f":shimmer[{t('thinking')}…]")
+            st.caption(f"{t('thinking')}…")
     elif finished.error:
         st.error(plain(finished.error) + f" {t('incomplete')}" * bool(run.answer), icon=":material/error:")
     elif finished.outcome == "cancelled" or finished.truncated:
