@@ -1,7 +1,8 @@
 """The LanceDB index: pages for keywords, passages for vectors. All of it can be rebuilt from SQL."""
 
 import hashlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 from filelock import FileLock
 from lancedb.expr import col
-from lancedb.index import FTS
-from lancedb.query import MatchQuery
+from lancedb.index import FTS, BTree, IvfSq
+from lancedb.query import BooleanQuery, MatchQuery, Occur, PhraseQuery
 from numpy.typing import NDArray
 
 from knowledge.terms import ANALYSIS, searchable
@@ -21,10 +22,26 @@ Row = dict[str, Any]
 
 # Files of an older version are kept this long, because a search may still be reading them.
 GRACE = timedelta(seconds=20)
+APPROXIMATE_FROM = 30_000  # vectors
 
 _PAGES = "pages"
-_PAGE_SCHEMA = pa.schema([("document", pa.string()), ("page", pa.int32()), ("text", pa.string())])
-_KEYWORDS = FTS(with_position=True, **ANALYSIS)
+_TEXTS = ("text", "title", "headings")
+_PAGE_SCHEMA = pa.schema(
+    [("owner", pa.string()), ("document", pa.string()), ("page", pa.int32()), ("figures", pa.float32())]
+    + [(name, pa.string()) for name in _TEXTS]
+)
+
+
+@dataclass(frozen=True)
+class Among:
+    """Whose rows to search. The caller drops hits on documents that it may not show."""
+
+    owner: str
+    documents: Collection[str] | None = None
+
+    @property
+    def filter(self) -> Any:
+        return col("owner") == self.owner if self.documents is None else col("document").isin(list(self.documents))
 
 
 class Index:
@@ -32,71 +49,93 @@ class Index:
         self._lance = lancedb.connect(folder, read_consistency_interval=timedelta(0))
         self._writing = FileLock(folder.with_suffix(".lock"))
         self._tables: dict[str, Any] = {}
-        with self._writing:
-            self._pages = self._table(_PAGES, create=_PAGE_SCHEMA)
-            if not self._pages.list_indices():
-                self._pages.create_index("text", config=_KEYWORDS)
+        self._pages = self._table(_PAGES)
+        if self._pages is None or len(self._pages.list_indices()) < len(_TEXTS):
+            with self._writing:
+                self._pages = self._table(_PAGES, create=_PAGE_SCHEMA)
+                self._index_words()
 
-    def put_pages(self, document: str, pages: Sequence[str]) -> None:
-        rows = [{"document": document, "page": n, "text": searchable(text)} for n, text in enumerate(pages, 1) if text]
+    def put_pages(self, documents: Collection[str], rows: Sequence[Row]) -> None:
+        """Replaces these documents' pages. They can be found at once, and quickly after `compact`."""
+        rows = [{**row, **{name: searchable(row[name]) for name in _TEXTS}} for row in rows]
         with self._writing:
-            self._pages.delete(col("document") == document)
-            self._pages.add(rows)
-            self._pages.optimize()
+            self._pages.delete(col("document").isin(list(documents)))
+            if rows:
+                self._pages.add(rows)
 
     def put_vectors(
-        self, embedder: str, document: str, places: Sequence[tuple[int, int, int]], vectors: NDArray[np.float32]
+        self, embedder: str, after: Mapping[str, int], places: Sequence[Row], vectors: NDArray[np.float32]
     ) -> None:
-        """`places` holds (page, start, end) in order. Rows from that first page on are replaced."""
-        pages, starts, ends = (pa.array(column, pa.int32()) for column in zip(*places, strict=True))
-        flat = pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()), vectors.shape[1])
-        rows = pa.table(
-            {"document": [document] * len(places), "page": pages, "start": starts, "end": ends, "vector": flat}
-        )
+        """Replaces the rows of each document in `after` that lie after the page given for it."""
+        column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()), vectors.shape[1])
+        rows = pa.Table.from_pylist(places).append_column("vector", column)
+        stale = col("document").isin([document for document, page in after.items() if not page] or [""])
+        for document, page in after.items():
+            if page:
+                stale |= (col("document") == document) & (col("page") > page)
         with self._writing:
-            name = _vector_table(embedder)
-            table = self._table(name, create=rows.schema)
-            table.delete((col("document") == document) & (col("page") >= places[0][0]))
+            table = self._table(_vector_table(embedder), create=rows.schema)
+            table.delete(stale)
             table.add(rows)
 
-    def by_keywords(self, query: str, documents: Collection[str], limit: int) -> list[Row]:
-        match = MatchQuery(searchable(query), "text")  # type: ignore[call-arg]
-        search = self._pages.search(match).select(["document", "page", "_score"])
-        rows: list[Row] = search.where(col("document").isin(list(documents))).limit(limit).to_list()
-        return rows
+    def by_words(self, column: str, text: str, among: Among, limit: int, *more: str) -> list[Row]:
+        match = MatchQuery(searchable(text), column)  # type: ignore[call-arg]
+        return self._ranked(match, among, limit, *more) if text else []
 
-    def by_vector(
-        self, embedder: str, vector: NDArray[np.float32], documents: Collection[str], limit: int
-    ) -> list[Row]:
+    def by_phrases(self, column: str, phrases: Sequence[str], among: Among, limit: int) -> list[Row]:
+        either: Any = [(Occur.SHOULD, PhraseQuery(searchable(text), column)) for text in phrases]  # type: ignore[call-arg]
+        return self._ranked(BooleanQuery(either), among, limit) if phrases else []
+
+    def by_vector(self, embedder: str, vector: NDArray[np.float32], among: Among, limit: int) -> list[Row]:
         if (table := self._table(_vector_table(embedder))) is None:
             return []
         search = table.search(vector).distance_type("cosine").select(["document", "page", "start", "end", "_distance"])
-        rows: list[Row] = search.where(col("document").isin(list(documents))).limit(limit).to_list()
+        if among.documents is not None and len(among.documents) <= 12:
+            search = search.bypass_vector_index()  # a few documents are quicker to scan, and none of them is missed
+        rows: list[Row] = search.where(among.filter).limit(limit).to_list()
         return rows
 
-    def documents(self) -> set[str]:
-        return _documents(self._pages)
+    def documents(self, embedder: str | None = None) -> set[str]:
+        """Those that have pages, or vectors by this embedder."""
+        table = self._table(_vector_table(embedder)) if embedder else self._pages
+        return set() if table is None else _documents(table)
 
-    def keep_only(self, living: Callable[[], set[str]]) -> bool:
-        """Drops the rows of all other documents, and says whether there were any."""
+    def compact(self, embedder: str | None = None) -> None:
+        """Brings the indexes of the pages, or of an embedder's vectors, up to date."""
+        with self._writing:
+            if (table := self._table(_vector_table(embedder)) if embedder else self._pages) is None:
+                return
+            _compact(table)
+            indexed = {index.columns[0] for index in table.list_indices()}
+            for column in {"owner", "document"} - indexed if table.count_rows() > 2000 else ():
+                table.create_index(column, config=BTree())
+            if embedder and "vector" not in indexed and table.count_rows() >= APPROXIMATE_FROM:
+                table.create_index("vector", config=IvfSq(distance_type="cosine"))
+
+    def keep_only(self, living: Callable[[], Mapping[str, str | None]]) -> bool:
+        """`living` gives each document's embedder. Drops all other rows, and says whether there were any."""
         dropped = False
         with self._writing:
             documents = living()
             for name in self._lance.list_tables().tables:
                 table = self._table(name)
-                if gone := _documents(table) - documents:
+                kept = {d for d, embedder in documents.items() if name in (_PAGES, _vector_table(embedder or ""))}
+                if gone := _documents(table) - kept:
                     dropped = True
                     table.delete(col("document").isin(list(gone)))
                 _compact(table)
                 if gone and name == _PAGES:
-                    # The keyword index would go on holding the deleted words.
-                    table.create_index("text", config=_KEYWORDS, replace=True)
+                    self._index_words()  # or it would go on holding the deleted words
         return dropped
 
-    def compact(self) -> None:
-        with self._writing:
-            for name in self._lance.list_tables().tables:
-                _compact(self._table(name))
+    def _ranked(self, query: Any, among: Among, limit: int, *more: str) -> list[Row]:
+        search = self._pages.search(query).select(["document", "page", "_score", *more])
+        rows: list[Row] = search.where(among.filter).limit(limit).to_list()
+        return rows
+
+    def _index_words(self) -> None:
+        for column in _TEXTS:
+            self._pages.create_index(column, config=FTS(with_position=True, **ANALYSIS), replace=True)
 
     def _table(self, name: str, create: pa.Schema | None = None) -> Any:
         if name not in self._tables:
@@ -116,4 +155,6 @@ def _documents(table: Any) -> set[str]:
 
 
 def _compact(table: Any) -> None:
-    table.optimize(cleanup_older_than=GRACE, compaction_options={"materialize_deletions_threshold": 0.0})
+    # Small fragments keep the cost of a compaction from growing with the library.
+    options = {"materialize_deletions_threshold": 0.0, "target_rows_per_fragment": 8192}
+    table.optimize(cleanup_older_than=GRACE, compaction_options=options)

@@ -1,4 +1,4 @@
-"""Runs a parser in a child process, so that a crash or a hang fails one file and nothing else.
+"""Runs parsers in child processes, so that a crash or a hang fails one file and nothing else.
 
 `multiprocessing` would import the parent's `__main__` in the child, and under Streamlit that is the whole app.
 """
@@ -8,9 +8,13 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
+
+import psutil
 
 from storage.errors import UserError
 
@@ -18,6 +22,10 @@ T = TypeVar("T")
 Progress = Callable[[float], None]
 
 SILENCE_SECONDS = 120.0
+# A child waits this long for the next file, which saves starting Python for each of many small ones.
+_LINGER_SECONDS = 1.0
+_MAX_BYTES = 4 * 1024**3
+_REUSE_BYTES = 700 * 1024**2
 
 
 class ParserError(UserError):
@@ -26,45 +34,93 @@ class ParserError(UserError):
 
 def isolated(work: Callable[[Progress], T], on_progress: Progress = lambda _done: None) -> T:
     """Calls `work`, which must be picklable, and ends it once it has reported nothing for SILENCE_SECONDS."""
-    command = [sys.executable, "-m", __name__]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=_ROOT) as child:
-        assert child.stdin and child.stdout
-        try:
-            pickle.dump(work, child.stdin)
-            child.stdin.close()
-            while True:
-                kind, value = _receive(child)
-                if kind == "error":
-                    raise value
-                if kind == "result":
-                    return cast(T, value)
-                on_progress(value)
-        finally:
-            child.kill()
-
-
-_ROOT = Path(__file__).parents[1]
-
-
-def _receive(child: "subprocess.Popen[bytes]") -> tuple[str, Any]:
-    assert child.stdout
-    hung = threading.Event()
-
-    def give_up() -> None:
-        hung.set()
-        child.kill()
-
-    watchdog = threading.Timer(SILENCE_SECONDS, give_up)
-    watchdog.daemon = True
-    watchdog.start()
+    child = _Child.take()
     try:
-        return cast(tuple[str, Any], pickle.load(child.stdout))
-    except (EOFError, pickle.UnpicklingError):
-        fault = "stopped responding" if hung.is_set() else "crashed"
-        raise ParserError(f"The reader {fault} on this file; save or export it again and add the new copy.") from None
-    finally:
-        watchdog.cancel()
+        child.send(work)
+        while (message := child.receive())[0] == "progress":
+            on_progress(message[1])
+    except BaseException:
+        child.end()
+        raise
+    child.put_back()
+    if message[0] == "error":
+        raise message[1]
+    return cast(T, message[1])
+
+
+class _Child:
+    _idle: "dict[_Child, threading.Timer]" = {}  # noqa: RUF012
+    _lock = threading.Lock()
+
+    def __init__(self) -> None:
+        pipe, root = subprocess.PIPE, Path(__file__).parents[1]
+        self._process = psutil.Popen(
+            [sys.executable, "-m", __name__], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=root
+        )
+
+    @classmethod
+    def take(cls) -> "_Child":
+        with cls._lock:
+            if cls._idle:
+                child, timer = cls._idle.popitem()
+                timer.cancel()
+                return child
+        return cls()
+
+    def put_back(self) -> None:
+        def retire() -> None:
+            with self._lock:
+                if self._idle.get(self) is not timer:
+                    return
+                del self._idle[self]
+            self.end()
+
+        if self._memory() > _REUSE_BYTES:
+            self.end()
+            return
+        timer = threading.Timer(_LINGER_SECONDS, retire)
+        timer.daemon = True
+        with self._lock:
+            self._idle[self] = timer
+        timer.start()
+
+    def send(self, work: object) -> None:
+        with suppress(OSError):  # if it has died, `receive` says so
+            pickle.dump(work, self._process.stdin)
+            self._process.stdin.flush()
+
+    def receive(self) -> tuple[str, Any]:
+        fault, answered = "crashed", threading.Event()
+
+        def watch() -> None:
+            nonlocal fault
+            deadline = time.monotonic() + SILENCE_SECONDS
+            while not answered.wait(0.2):
+                if time.monotonic() > deadline or self._memory() > _MAX_BYTES:
+                    fault = "stopped responding" if time.monotonic() > deadline else "ran out of memory"
+                    self._kill()
+                    return
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            return cast(tuple[str, Any], pickle.load(self._process.stdout))
+        except (EOFError, pickle.UnpicklingError):
+            raise ParserError(f"The reader {fault} on this file; save or export it again and add that.") from None
+        finally:
+            answered.set()
+
+    def end(self) -> None:
+        self._kill()
+        self._process.communicate()
+
+    def _kill(self) -> None:
+        with suppress(psutil.Error):
+            self._process.kill()
+
+    def _memory(self) -> int:
+        with suppress(psutil.Error):
+            return int(self._process.memory_info().rss)
+        return 0
 
 
 def _serve() -> None:
@@ -76,13 +132,14 @@ def _serve() -> None:
         pickle.dump((kind, value), channel)
         channel.flush()
 
-    try:
-        send("result", pickle.load(sys.stdin.buffer)(lambda done: send("progress", done)))
-    except UserError as error:
-        send("error", error)
-    except Exception as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
-        send("error", UserError(f"The file could not be read ({cause}); save or export it again."))
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        try:
+            send("result", pickle.load(sys.stdin.buffer)(lambda done: send("progress", done)))
+        except UserError as error:
+            send("error", error)
+        except Exception as error:
+            cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+            send("error", UserError(f"The file could not be read ({cause}); save or export it again."))
 
 
 if __name__ == "__main__":

@@ -1,19 +1,22 @@
 """One user's documents."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any, Literal
 
-from sqlalchemy import Select, delete, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Select, delete, or_, select
+from sqlalchemy.orm import Session, aliased, undefer
 
+from knowledge.collection import Collections
 from knowledge.engine import Engine
+from knowledge.glossary import Glossary
 from knowledge.isolation import isolated
 from knowledge.text import storable
 from storage.errors import NotFoundError, UserError
-from storage.tables import Document, Job, Page
+from storage.tables import Document, Job, Membership, Page
 
 if TYPE_CHECKING:
     from knowledge.page_image import PageImage
@@ -29,28 +32,52 @@ class Added:
     duplicate: bool
 
 
+@dataclass(frozen=True)
+class Work:
+    """What is still being done to a document."""
+
+    stage: Literal["reading", "scanning", "embedding"]
+    done: float
+    held_up: str = ""  # why it is waiting, if something is wrong
+    resumes_at: float = 0
+
+
 class Library:
-    def __init__(self, engine: Engine, user_id: str) -> None:
+    def __init__(self, engine: Engine, user_id: str, within: Collection[str] = ()) -> None:
+        """`within` holds ids of collections and documents. With any, nothing else is listed or found."""
         self._engine = engine
         self._store = engine.store
         self._user_id = user_id
+        self._within = within
+        self.collections = Collections(engine.store.database, user_id)
 
-    def add(self, name: str, content: bytes, password: str | None = None) -> Added:
-        """Stores the file and queues it for reading."""
+    def limited_to(self, within: Collection[str]) -> "Library":
+        return Library(self._engine, self._user_id, within)
+
+    def add(self, name: str, content: bytes, password: str | None = None, url: str | None = None) -> Added:
+        """Stores the file and queues it for reading. Once read, it replaces any document of the same name."""
         check_size(len(content))
         store = self._store
         with store.blobs.lock:
             blob = store.blobs.put(content)
             with store.database.write() as session:
                 document = session.scalar(self._mine().where(Document.blob == blob))
-                if document and not document.superseded and document.status in ("reading", "ready"):
+                if document and not document.superseded and not document.error:
                     return Added(document, duplicate=True)
                 document = document or Document(user_id=self._user_id, blob=blob, size=len(content))
                 document.name, document.superseded, document.created_at = storable(name), False, time.time()
+                document.url = url
                 session.add(document)
                 session.flush()
                 self._queue(session, document, password)
         return Added(document, duplicate=False)
+
+    def replace(self, document_id: str, file_name: str, content: bytes) -> Added:
+        """A new version, which keeps the document's name and collections."""
+        name = self.document(document_id).name
+        if PurePath(file_name).suffix.lower() != PurePath(name).suffix.lower():
+            raise UserError(f"{name} can be replaced only by a file of the same type; add this one beside it.")
+        return self.add(name, content)
 
     def retry(self, document_id: str, password: str | None = None) -> None:
         with self._store.database.write() as session:
@@ -65,31 +92,46 @@ class Library:
             doomed = [other.id for other in namesakes] if last else [document.id]
             session.execute(delete(Document).where(Document.id.in_(doomed)))
             self._store.jobs.remove(session, doomed)
-            self._store.jobs.add(session, "tidy", document_id)
+            self._store.jobs.ensure(session, "tidy")
 
-    def documents(self) -> list[Document]:
+    def documents(self, ids: Collection[str] | None = None) -> list[Document]:
+        """Newest first."""
+        query = self._listed().order_by(Document.created_at.desc())
         with self._store.database.read() as session:
-            return list(session.scalars(self._mine().where(~Document.superseded).order_by(Document.created_at.desc())))
+            return list(session.scalars(query if ids is None else query.where(Document.id.in_(ids))))
 
     def document(self, document_id: str) -> Document:
         with self._store.database.read() as session:
-            return self._one(session, document_id)
+            return self._one(session, document_id, undefer("*"))
 
     def named(self, name: str) -> Document:
         """The document of exactly this name, or else the only one whose name contains it."""
         documents = sorted(self.documents(), key=lambda document: document.status != "ready")
         if exact := next((document for document in documents if document.name == name), None):
-            return exact
+            return self.document(exact.id)
         close = [document for document in documents if name and name.casefold() in document.name.casefold()]
         if len(close) == 1:
-            return close[0]
+            return self.document(close[0].id)
         listed = ", ".join(document.name for document in (close or documents)[:30]) or "none"
         raise NotFoundError(f'No single document is named "{name}"; the choices are: {listed}.')
 
-    def jobs(self) -> dict[str, Job]:
-        """The next piece of work on each document that has any left."""
-        mine = self._mine().with_only_columns(Document.id)
-        return {job.subject: job for job in reversed(self._store.jobs.find(Job.subject.in_(mine)))}
+    def work(self, documents: Sequence[Document]) -> dict[str, Work]:
+        """By id, for those of the documents that have any left."""
+        subjects = ["embed", "index", *(document.id for document in documents)]
+        jobs = {job.subject: job for job in reversed(self._store.jobs.find(Job.subject.in_(subjects)))}
+        embedder, work = self._engine.embedder.name, {}
+        for document in documents:
+            job = jobs.get(document.id)
+            embedded = document.embedded_pages if document.embedder == embedder else 0
+            if document.error or document.superseded:
+                continue
+            if document.unscanned_pages and document.status != "reading":
+                work[document.id] = Work("scanning", job.progress if job else 0)
+            elif document.status != "ready" or document.revision > document.indexed_revision:
+                work[document.id] = Work("reading", job.progress if job else 1, *_hold_up(jobs.get("index")))
+            elif embedded < document.pages:
+                work[document.id] = Work("embedding", embedded / document.pages, *_hold_up(jobs.get("embed")))
+        return work
 
     def pages(self, document_id: str, numbers: Collection[int] | None = None) -> list[Page]:
         query = select(Page).where(Page.document_id == document_id).order_by(Page.number)
@@ -97,34 +139,61 @@ class Library:
             self._one(session, document_id)
             return list(session.scalars(query if numbers is None else query.where(Page.number.in_(numbers))))
 
-    def search(self, query: str, limit: int = 5, size: int = 1200, within: Collection[str] = ()) -> "list[Hit]":
+    def search(
+        self, query: str, limit: int = 5, size: int = 1200, within: Collection[str] = (), *, glossary: bool = True
+    ) -> "list[Hit]":
         """The best pages, each with a passage of at most `size` characters."""
         from knowledge.search import search
 
-        ready = [d for d in self.documents() if d.status == "ready" and (not within or d.id in within)]
-        return search(self._engine, ready, storable(query)[:MAX_QUERY_CHARACTERS], limit, size)
+        ids = None
+        if within or self._within:
+            with self._store.database.read() as session:
+                listed = self._listed().where(self._among(within)) if within else self._listed()
+                ids = set(session.scalars(listed.with_only_columns(Document.id)))
+        query, words = storable(query)[:MAX_QUERY_CHARACTERS], self._engine.glossary if glossary else Glossary()
+        return search(self._engine, self._user_id, ids, query, limit, size, words)
 
-    def page_image(self, document_id: str, page: int, passage: str = "", start: int = 0) -> "PageImage":
-        from knowledge.page_image import draw_page
+    def page_image(self, document_id: str, page: int, passage: str = "", start: int = 0) -> "PageImage | None":
+        """None for a format that has no fixed look."""
+        from knowledge.page_image import Box, draw_page
 
         document = self.document(document_id)
         password = self._store.vault.open(document.sealed_password)
         with self._store.blobs.as_file(document.blob) as path:
-            return isolated(partial(draw_page, path, password, page, passage, start))
+            image = isolated(partial(draw_page, path, document.name, password, page, passage, start))
+        if image and (scanned := next((stored.boxes for stored in self.pages(document_id, [page])), None)):
+            end = start + len(passage)
+            image.highlights[:] = [Box(*box) for first, last, *box in scanned if first < end and last > start]
+        return image
 
     def _mine(self) -> Select[Document]:
         return select(Document).where(Document.user_id == self._user_id)
 
-    def _one(self, session: Session, document_id: str) -> Document:
-        if (document := session.scalar(self._mine().where(Document.id == document_id))) is None:
+    def _listed(self) -> Select[Document]:
+        current = self._mine().where(~Document.superseded)
+        return current.where(self._among(self._within)) if self._within else current
+
+    def _among(self, within: Collection[str]) -> ColumnElement[bool]:
+        """A document is followed by name, so that a limit to it outlasts a new version."""
+        chosen = aliased(Document)
+        names = select(chosen.name).where(chosen.id.in_(within), chosen.user_id == self._user_id)
+        members = select(Membership.document_id).where(Membership.collection_id.in_(within))
+        return or_(Document.name.in_(names), Document.id.in_(members))
+
+    def _one(self, session: Session, document_id: str, *options: Any) -> Document:
+        if (document := session.scalar(self._mine().where(Document.id == document_id).options(*options))) is None:
             raise NotFoundError("That document is not in your library; it may have been deleted.")
         return document
 
     def _queue(self, session: Session, document: Document, password: str | None) -> None:
-        document.status, document.error = "reading", None
+        document.status, document.error, document.indexed_revision = "reading", None, document.revision
         document.sealed_password = self._store.vault.seal(password) or document.sealed_password
         self._store.jobs.remove(session, [document.id])
         self._store.jobs.add(session, "read", document.id)
+
+
+def _hold_up(job: Job | None) -> tuple[str, float]:
+    return (job.note, job.not_before) if job else ("", 0)
 
 
 def check_size(size: int) -> None:

@@ -1,6 +1,7 @@
-"""Draws a PDF page and finds a passage on it. Runs in a child process, like the readers."""
+"""Draws a page and finds a passage on it. Runs in a child process, like the readers."""
 
 import ctypes
+import re
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -9,6 +10,8 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from knowledge.isolation import Progress
+from knowledge.readers.drawing import draw
+from knowledge.readers.formats import reader_for
 from knowledge.readers.pdf import open_pdf
 from knowledge.text import clean
 
@@ -34,13 +37,18 @@ class PageImage:
     highlights: list[Box]
 
 
-def draw_page(path: Path, password: str | None, number: int, passage: str, start: int, _: Progress) -> PageImage:
-    document = open_pdf(path, password)
-    page = document[number - 1]
-    image = page.render(scale=_LONG_SIDE_PIXELS / max(page.get_size())).to_pil()
-    encoded = BytesIO()
+def draw_page(
+    path: Path, name: str, password: str | None, number: int, passage: str, start: int, _: Progress
+) -> PageImage | None:
+    """None for a format that has no fixed look."""
+    if (image := draw(path, name, password, number, _LONG_SIDE_PIXELS)) is None:
+        return None
+    encoded, highlights = BytesIO(), []
     image.save(encoded, "WEBP", quality=80, method=1)
-    return PageImage(encoded.getvalue(), image.width, image.height, _locate(page, passage, start))
+    if passage and reader_for(path, name) == "pdf":
+        with open_pdf(path, password) as document:
+            highlights = _locate(document[number - 1], passage, start)
+    return PageImage(encoded.getvalue(), image.width, image.height, highlights)
 
 
 def _locate(page: pdfium.PdfPage, passage: str, start: int) -> list[Box]:
@@ -50,6 +58,12 @@ def _locate(page: pdfium.PdfPage, passage: str, start: int) -> list[Box]:
     indexes = [index for index, character in enumerate(characters) if clean(character)]
     printed = "".join(characters[index] for index in indexes)
     lines = ["".join(line.split()) for line in passage.splitlines()]
+    # A row that a reader put together from scattered cells is looked for cell by cell.
+    lines = [
+        part
+        for whole, line in zip(lines, passage.splitlines(), strict=True)
+        for part in ([whole] if whole in printed else _cells(line))
+    ]
     cursor = printed.find("".join(lines))
     if cursor < 0:
         cursor = sum(index < start for index in indexes)
@@ -61,6 +75,10 @@ def _locate(page: pdfium.PdfPage, passage: str, start: int) -> list[Box]:
             cursor = at + len(line)
             boxes += _merged([_shown(page, text_page.get_charbox(index, loose=True)) for index in indexes[at:cursor]])
     return boxes
+
+
+def _cells(line: str) -> list[str]:
+    return ["".join(part.split()) for part in re.split(r"(?<!\S)([($]?\d[\d,.]{2,}[)%]?)(?!\S)", line)]
 
 
 def _shown(page: pdfium.PdfPage, box: tuple[float, float, float, float]) -> Box:

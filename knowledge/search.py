@@ -1,23 +1,25 @@
-"""Hybrid search: pages ranked by keywords and by meaning, fused, each with its best passage."""
+"""Search: choose the documents, rank their pages, and take the best passage of each."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import and_, or_, select
 
-from knowledge.embedding import EmbedderUnavailableError
 from knowledge.engine import Engine
-from knowledge.index import Row
-from knowledge.passages import Span, best_passage
-from knowledge.terms import terms
-from storage.tables import Document, Page
+from knowledge.glossary import Glossary
+from knowledge.models.choice import Choice, SearchModelError
+from knowledge.models.rerankers import rerank
+from knowledge.passages import best_passage
+from knowledge.question import understand
+from knowledge.ranking import PageKey, rank
+from knowledge.tables import is_row, table_head
+from knowledge.terms import searchable, terms
+from storage.tables import Page
 
-_CANDIDATES = 40
-_RANK_OFFSET = 10
-_VECTOR_WEIGHT = 0.8
+_RERANKED = 20
 
 
 @dataclass(frozen=True)
@@ -25,50 +27,89 @@ class Hit:
     document_id: str
     document: str
     page: int
+    place: str
     start: int
     text: str
-    page_head: str  # the page's first lines, which often hold the title, units and columns of a table further down
+    head: str  # what stands above the passage and is needed to read it: a table's caption, header and unit
     score: float
-    coverage: float  # the share of the query's terms that the page or its document's name holds
+    coverage: float  # the share of the question's terms that the page holds
+
+    @property
+    def with_head(self) -> str:
+        return f"{self.head}\n{self.text}" if self.head else self.text
 
 
-def search(engine: Engine, documents: Sequence[Document], query: str, limit: int, size: int) -> list[Hit]:
-    wanted = terms(query)
-    if not wanted or not documents:
+def search(
+    engine: Engine, owner: str, within: Collection[str] | None, query: str, limit: int, size: int, glossary: Glossary
+) -> list[Hit]:
+    catalog = engine.catalog(owner)
+    allowed = catalog.entries.keys() if within is None else catalog.entries.keys() & within
+    if not allowed or not terms(query):
         return []
-    names = {document.id: document.name for document in documents}
-    scores: dict[tuple[str, int], float] = defaultdict(float)
-    nearest: dict[tuple[str, int], Span] = {}
-    depth = max(_CANDIDATES, limit)
-    for rank, row in enumerate(engine.index.by_keywords(query, names, depth)):
-        scores[row["document"], row["page"]] += 1 / (_RANK_OFFSET + rank)
-    for row in _by_meaning(engine, documents, query, depth):
-        if (key := (row["document"], row["page"])) not in nearest:
-            scores[key] += _VECTOR_WEIGHT / (_RANK_OFFSET + len(nearest))
-            nearest[key] = row["start"], row["end"]
+    route = catalog.route(query, allowed)
+    question = understand(query, route.names, glossary)
+    ranking = rank(engine, owner, catalog, allowed, question, route, limit)
+    scores, reranker = ranking.scores(), engine.chosen("reranker")
+    best = sorted(scores, key=lambda key: (-scores[key], key[1]))[: max(limit, _RERANKED) if reranker else limit]
+    pages = _pages(engine, best)
 
-    best = sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
-    with engine.store.database.read() as session:
-        pages = session.scalars(select(Page).where(tuple_(Page.document_id, Page.number).in_(best)))
-        texts = {(page.document_id, page.number): page.text for page in pages}
-    present = {key: wanted & terms(text) for key, text in texts.items()}
+    # A stem is the start of its word, but for the `i` that stands for `y`.
+    wanted = {term.removesuffix("i") if len(term) > 3 else term for term in terms(question.keywords)}
+    printed = {text.lower() for text in question.expansion.printed}
+    lowered = {key: searchable(page.body).lower() for key, page in pages.items()}
+    present = {key: {term for term in wanted | printed if term in text} for key, text in lowered.items()}
     spread = Counter(term for found in present.values() for term in found)
-    weights = {term: math.log(2 + len(texts) / count) for term, count in spread.items()}
+    weights = {term: math.log(2 + len(pages) / count) for term, count in spread.items()}
     hits = []
-    for key in filter(texts.__contains__, best):
-        text, name = texts[key], names[key[0]]
-        start, end = best_passage(text, weights, size, nearest.get(key))
-        head = text[: text.rfind("\n", 0, min(start, 200)) + 1].strip()
-        coverage = len(present[key] | wanted & terms(name)) / len(wanted)
-        hits.append(Hit(key[0], name, key[1], start, text[start:end].rstrip(), head, scores[key], coverage))
+    for key in filter(pages.__contains__, best):
+        page, body = pages[key], pages[key].body
+        start, end = best_passage(body, weights, size, ranking.nearest.get(key))
+        coverage = min(1, (len(present[key] & wanted) + bool(present[key] & printed)) / max(len(wanted), 1))
+        name, text = catalog.entries[key[0]].name, body[start:end].rstrip()
+        hits.append(
+            Hit(
+                key[0],
+                name,
+                key[1],
+                page.label,
+                page.header + start,
+                text,
+                _head(page, start, text),
+                scores[key],
+                coverage,
+            )
+        )
+    return (_reranked(reranker, query, hits) if reranker and hits else hits)[:limit]
+
+
+def _pages(engine: Engine, keys: list[PageKey]) -> dict[PageKey, Page]:
+    numbers: dict[str, list[int]] = {}
+    for document, number in keys:
+        numbers.setdefault(document, []).append(number)
+    wanted = [and_(Page.document_id == document, Page.number.in_(some)) for document, some in numbers.items()]
+    with engine.store.database.read() as session:
+        found = (
+            page
+            for at in range(0, len(wanted), 200)
+            for page in session.scalars(select(Page).where(or_(*wanted[at : at + 200])))
+        )
+        return {(page.document_id, page.number): page for page in found}
+
+
+def _head(page: Page, start: int, text: str) -> str:
+    lines = text.split("\n")
+    first_row = next((at for at, line in enumerate(lines[:6]) if is_row(line)), None)
+    if first_row is None:
+        return ""
+    head = table_head([*page.body[:start].splitlines(), *lines[: first_row + 1]], page.carried)
+    return "\n".join(line for line in head.split("\n") if line not in lines[: first_row + 1])
+
+
+def _reranked(choice: Choice, query: str, hits: list[Hit]) -> list[Hit]:
+    """The reranker's order is blended with ours, since it knows nothing of which document was meant."""
+    with suppress(SearchModelError):
+        if scores := rerank(choice, query, [hit.with_head for hit in hits]):
+            places = sorted(range(len(hits)), key=scores.__getitem__, reverse=True)
+            hits = [replace(hits[at], score=1 / (3 + at) + 1.2 / (3 + place)) for place, at in enumerate(places)]
+            hits.sort(key=lambda hit: hit.score, reverse=True)
     return hits
-
-
-def _by_meaning(engine: Engine, documents: Sequence[Document], query: str, depth: int) -> list[Row]:
-    """Half-embedded documents sit out, or their first pages would outrank the rest."""
-    embedder = engine.embedder
-    embedded = [d.id for d in documents if d.embedder == embedder.name and d.embedded_pages == d.pages]
-    if embedded and embedder.covers(query):
-        with suppress(EmbedderUnavailableError):
-            return engine.index.by_vector(embedder.name, embedder.embed([query])[0], embedded, depth)
-    return []

@@ -9,8 +9,21 @@ from itertools import groupby
 _UNWANTED = re.compile("[\x00-\x08\x0b-\x1f\x7f\xad\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
+_LONGEST = 300
+_LINE = re.compile(
+    rf"[^\n]{{1,{_LONGEST}}}(?:$|\n)|[^\n]{{1,{_LONGEST}}}(?:\. |。)|[^\n]{{1,{_LONGEST}}}[ ；，]|[^\n]{{1,{_LONGEST}}}"
+)
+
+# Some PDFs spell these characters with look-alikes from the CJK Radicals Supplement, which NFKC leaves alone.
+_RADICALS = str.maketrans(
+    "⺁⺅⺇⺉⺋⺎⺏⺐⺒⺓⺔⺖⺘⺙⺛⺞⺠⺡⺢⺣⺤⺦⺨⺩⺫⺬⺭⺮⺯⺰⺱⺲⺹⺺⺼⺾⻁⻂⻃⻄⻅⻆⻈⻉⻊⻋⻌⻍⻏⻐⻑⻒⻓⻔⻖⻗⻘⻙⻚⻛⻜⻝⻟⻠⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻱⻲",
+    "厂亻几刂㔾兀尣尢巳幺彑忄扌攵旡歹民氵氺灬爫丬犭王目示礻竹糹纟罓罒耂肀月艹虎衤覀西见角讠贝足车辶辶阝钅長镸长门阝雨青韦页风飞食飠饣马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙龜亀",
+)
+_RADICAL = re.compile("[\u2e80-\u2ef3]")
+
+
 def clean(text: str) -> str:
-    lines = (_UNWANTED.sub("", line).strip() for line in text.split("\n"))
+    lines = (line.strip() for line in _UNWANTED.sub("", re.sub("[\r\v\f]", "\n", text)).split("\n"))
     return "\n".join(filter(None, lines))
 
 
@@ -20,7 +33,12 @@ def storable(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)
+    return unicodedata.normalize("NFKC", _RADICAL.sub(lambda radical: radical[0].translate(_RADICALS), text))
+
+
+def line_spans(text: str) -> list[tuple[int, int]]:
+    """The offsets of each line. A long one counts as several, cut at the end of a sentence or a word."""
+    return [line.span() for line in _LINE.finditer(text)]
 
 
 def page_list(numbers: Sequence[int]) -> str:

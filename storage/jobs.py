@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session, aliased
 from storage.database import Database
 from storage.tables import Job
 
-JobKind = Literal["run", "read", "embed", "download", "tidy"]
+JobKind = Literal["run", "read", "scan", "index", "embed", "sync", "download", "tidy"]
 
 LEASE_SECONDS = 30.0
 
@@ -35,6 +35,14 @@ class Jobs:
         session.add(job)
         event.listen(session, "after_commit", lambda _session: self.wake(), once=True)
 
+    def ensure(self, session: Session, kind: JobKind) -> None:
+        """For work that finds its own subjects in the tables: one more pass is queued, and is due now."""
+        waiting = session.scalars(select(Job).where(Job.queue == kind).order_by(Job.id)).all()
+        for place, job in enumerate(waiting):
+            if place or job.worker is None:
+                session.delete(job)
+        self.add(session, kind, kind)
+
     def remove(self, session: Session, subjects: Collection[str]) -> None:
         session.execute(delete(Job).where(Job.subject.in_(subjects)))
 
@@ -46,7 +54,11 @@ class Jobs:
         """The first job of each queue, whether or not a worker holds it."""
         earlier = aliased(Job)
         blocked = exists().where(earlier.queue == Job.queue, earlier.id < Job.id, ~earlier.failed)
-        return self.find(~Job.failed, Job.not_before <= time.time(), ~blocked)
+        ready = select(Job).where(~Job.failed, Job.not_before <= time.time(), ~blocked).order_by(Job.id)
+        # A big folder queues thousands of files, of which only the first few can matter yet.
+        with self._database.read() as session:
+            files = session.scalars(ready.where(Job.kind == "read").limit(32)).all()
+            return [*session.scalars(ready.where(Job.kind != "read")), *files]
 
     def claim(self, job: Job, worker: str) -> bool:
         """Takes the job, unless it has changed hands since it was read."""
@@ -71,6 +83,11 @@ class Jobs:
         values = {"lease_until": time.time() + LEASE_SECONDS, **changes}
         if session.connection().execute(renewal.values(values)).rowcount != 1:
             raise LeaseLostError
+
+    def complete(self, session: Session, job: Job) -> None:
+        """Ends the job in the caller's transaction, so that its work cannot be stored and then done again."""
+        self.hold(session, job)
+        session.execute(delete(Job).where(Job.id == job.id))
 
     def report(self, job: Job, progress: float, note: str = "") -> None:
         with self._database.write() as session:

@@ -4,11 +4,12 @@ import secrets
 import time
 from typing import Annotated, Any, Literal
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, MetaData, String, Text, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, String, Text, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 RunStatus = Literal["queued", "running", "done", "failed", "cancelled"]
-DocumentStatus = Literal["reading", "ready", "locked", "failed"]
+# "scanning" is a document that has no text until OCR gives it some.
+DocumentStatus = Literal["reading", "scanning", "ready", "locked", "failed"]
 
 
 def new_id() -> str:
@@ -82,6 +83,7 @@ class Conversation(Base):
     title: Mapped[str]
     model: Mapped[str | None]  # None follows the default model
     switched_off: Mapped[list[str]] = mapped_column(JSON, default=list)
+    within: Mapped[list[str]] = mapped_column(JSON, default=list)  # ids of collections and documents; none means all
     updated_at: Mapped[Now]
 
 
@@ -124,20 +126,73 @@ class Document(Base):
     error: Mapped[str | None]
     warnings: Mapped[list[str]] = mapped_column(JSON, default=list)
     pages: Mapped[int] = mapped_column(default=0)
-    outline: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)
+    unscanned_pages: Mapped[int] = mapped_column(default=0)
+    title: Mapped[str] = mapped_column(default="")
+    summary: Mapped[str] = mapped_column(default="", deferred=True)
+    outline: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list, deferred=True)
+    url: Mapped[str | None]
+    # Goes up whenever the pages change. The rest of this group is derived from them, like the index.
+    revision: Mapped[int] = mapped_column(default=0)
+    indexed_revision: Mapped[int] = mapped_column(default=0)
+    identity: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict, deferred=True)
     embedder: Mapped[str | None]
     embedded_pages: Mapped[int] = mapped_column(default=0)
     # A newer upload took over the name. The old version leaves lists and search, and its citations still open.
     superseded: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[Now]
-    __table_args__ = (UniqueConstraint("user_id", "blob"),)
+    changed_at: Mapped[Now] = mapped_column(onupdate=time.time)
+    __table_args__ = (
+        UniqueConstraint("user_id", "blob"),
+        Index(None, "user_id", "name"),
+        Index(None, "user_id", "changed_at"),
+    )
 
 
 class Page(Base):
+    """The columns are those of a reader's `PageText`."""
+
     __tablename__ = "pages"
     document_id: Mapped[str] = mapped_column(ForeignKey("documents.id", ondelete="CASCADE"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
     text: Mapped[str]
+    label: Mapped[str]
+    carried: Mapped[str]
+    header: Mapped[int]
+    footer: Mapped[int]
+    boxes: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
+    needs_ocr: Mapped[bool]
+
+    @property
+    def body(self) -> str:
+        """The text without its running header and footer. It starts at offset `header`."""
+        return self.text[self.header : len(self.text) - self.footer]
+
+
+class Collection(Base):
+    __tablename__ = "collections"
+    id: Mapped[Id]
+    user_id: Mapped[UserId]
+    name: Mapped[str]
+    __table_args__ = (UniqueConstraint("user_id", "name"),)
+
+
+class Membership(Base):
+    __tablename__ = "memberships"
+    collection_id: Mapped[str] = mapped_column(ForeignKey("collections.id", ondelete="CASCADE"), primary_key=True)
+    document_id: Mapped[str] = mapped_column(
+        ForeignKey("documents.id", ondelete="CASCADE"), primary_key=True, index=True
+    )
+
+
+class Folder(Base):
+    """A folder on the server that is kept in sync with a user's library."""
+
+    __tablename__ = "folders"
+    id: Mapped[Id]
+    user_id: Mapped[UserId]
+    path: Mapped[str]
+    # By relative path: the size and time last seen, and the document that the folder brought in, if it did.
+    files: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
 
 
 class Job(Base):

@@ -5,6 +5,11 @@ from dataclasses import dataclass, field
 from storage.errors import UserError
 
 MAX_PAGES = 10_000
+MAX_UNPACKED_BYTES = 1024**3
+PAGE_CHARACTERS = 3000  # where a file without pages is cut into them
+
+# A line read by OCR: its offsets in the page's text, then left, top, width and height in fractions of the page.
+LineBox = tuple[int, int, float, float, float, float]
 
 
 class UnreadableError(UserError):
@@ -23,7 +28,29 @@ class Heading:
 
 
 @dataclass
+class PageText:
+    text: str
+    label: str = ""  # its place in a file without pages: a slide, a sheet and rows, or a heading
+    carried: str = ""  # the head of a table that goes on from an earlier page
+    header: int = 0  # characters of running header at the start of `text`
+    footer: int = 0  # and of running footer at its end
+    boxes: list[LineBox] | None = None
+    needs_ocr: bool = False
+
+
+@dataclass
 class Reading:
-    pages: list[str]
+    pages: list[PageText]
+    title: str = ""
+    summary: str = ""  # facts about the whole file that no page holds, such as its number of rows
     outline: list[Heading] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    def add(self, page: PageText) -> None:
+        self.pages.append(page)
+        check_pages(len(self.pages))
+
+
+def check_pages(count: int) -> None:
+    if count > MAX_PAGES:
+        raise UnreadableError(f"The file is over the limit of {MAX_PAGES:,} pages; split it.")

@@ -61,12 +61,25 @@ def upgrade() -> None:
         sa.UniqueConstraint("folded_name", name=op.f("uq_users_folded_name")),
     )
     op.create_table(
+        "collections",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_collections_user_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_collections")),
+        sa.UniqueConstraint("user_id", "name", name=op.f("uq_collections_user_id_name")),
+    )
+    with op.batch_alter_table("collections", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_collections_user_id"), ["user_id"], unique=False)
+
+    op.create_table(
         "conversations",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("user_id", sa.Text(), nullable=False),
         sa.Column("title", sa.Text(), nullable=False),
         sa.Column("model", sa.Text(), nullable=True),
         sa.Column("switched_off", sa.JSON(), nullable=False),
+        sa.Column("within", sa.JSON(), nullable=False),
         sa.Column("updated_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_conversations_user_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_conversations")),
@@ -86,11 +99,19 @@ def upgrade() -> None:
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("warnings", sa.JSON(), nullable=False),
         sa.Column("pages", sa.Integer(), nullable=False),
+        sa.Column("unscanned_pages", sa.Integer(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("summary", sa.Text(), nullable=False),
         sa.Column("outline", sa.JSON(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("indexed_revision", sa.Integer(), nullable=False),
+        sa.Column("identity", sa.JSON(), nullable=False),
         sa.Column("embedder", sa.Text(), nullable=True),
         sa.Column("embedded_pages", sa.Integer(), nullable=False),
         sa.Column("superseded", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("changed_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_documents_user_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_documents")),
         sa.UniqueConstraint("user_id", "blob", name=op.f("uq_documents_user_id_blob")),
@@ -98,6 +119,20 @@ def upgrade() -> None:
     with op.batch_alter_table("documents", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_documents_blob"), ["blob"], unique=False)
         batch_op.create_index(batch_op.f("ix_documents_user_id"), ["user_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_documents_user_id_changed_at"), ["user_id", "changed_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_documents_user_id_name"), ["user_id", "name"], unique=False)
+
+    op.create_table(
+        "folders",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("files", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_folders_user_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_folders")),
+    )
+    with op.batch_alter_table("folders", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_folders_user_id"), ["user_id"], unique=False)
 
     op.create_table(
         "logins",
@@ -112,10 +147,31 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_logins_user_id"), ["user_id"], unique=False)
 
     op.create_table(
+        "memberships",
+        sa.Column("collection_id", sa.Text(), nullable=False),
+        sa.Column("document_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["collection_id"], ["collections.id"], name=op.f("fk_memberships_collection_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["document_id"], ["documents.id"], name=op.f("fk_memberships_document_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("collection_id", "document_id", name=op.f("pk_memberships")),
+    )
+    with op.batch_alter_table("memberships", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_memberships_document_id"), ["document_id"], unique=False)
+
+    op.create_table(
         "pages",
         sa.Column("document_id", sa.Text(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("carried", sa.Text(), nullable=False),
+        sa.Column("header", sa.Integer(), nullable=False),
+        sa.Column("footer", sa.Integer(), nullable=False),
+        sa.Column("boxes", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("needs_ocr", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["document_id"], ["documents.id"], name=op.f("fk_pages_document_id"), ondelete="CASCADE"
         ),

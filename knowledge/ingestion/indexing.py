@@ -1,0 +1,117 @@
+"""The `index` job, which makes documents searchable by keyword, and the `tidy` job, which erases."""
+
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import insert, select, update
+from sqlalchemy.orm import Session, undefer
+
+from knowledge.engine import Engine
+from knowledge.headings import page_headings
+from knowledge.identity import identify
+from knowledge.index import GRACE, Row
+from knowledge.tables import is_row
+from storage.tables import Document, Job, Membership, Page
+
+_PAGES_PER_BATCH = 1500
+_USABLE = Document.status.in_(("reading", "scanning", "ready"))
+
+
+def index(engine: Engine, job: Job) -> None:
+    """Takes all documents that wait together, because each write to LanceDB has a cost of its own."""
+    store = engine.store
+    unsettled = 0
+    while batch := _waiting(engine):
+        rows: list[Row] = []
+        identities: dict[str, dict[str, Any]] = {}
+        with store.database.read() as session:
+            for document in batch:
+                pages = session.scalars(select(Page).where(Page.document_id == document.id).order_by(Page.number)).all()
+                identities[document.id] = asdict(identify(document.name, document.title, [p.text for p in pages]))
+                rows += [_row(document, page) for page in pages if page.text]
+        engine.index.put_pages(identities, rows)
+        with store.database.write() as session:
+            store.jobs.hold(session, job)
+            for document in batch:
+                done = {"status": "ready", "indexed_revision": document.revision, "identity": identities[document.id]}
+                if session.scalar(
+                    update(Document).where(Document.id == document.id, _USABLE).values(done).returning(Document.id)
+                ):
+                    _supersede(session, document)
+            store.jobs.ensure(session, "embed")
+        if (unsettled := unsettled + len(rows)) > _PAGES_PER_BATCH:
+            engine.index.compact()
+            unsettled = 0
+    engine.index.compact()
+
+
+def tidy(engine: Engine, job: Job) -> None:
+    """Brings the disk in line with SQL: erases what was deleted, and indexes again what the index lacks."""
+    store = engine.store
+    with store.blobs.lock, store.database.read() as session:
+        store.blobs.keep_only(set(session.scalars(select(Document.blob))))
+    store.database.erase_deleted()
+
+    def living(*conditions: Any) -> dict[str, str | None]:
+        with store.database.read() as session:
+            query = select(Document.id, Document.embedder).where(~Document.superseded, _USABLE, *conditions)
+            return dict(session.execute(query).all())
+
+    lost = living(Document.status == "ready").keys() - engine.index.documents()
+    with store.database.write() as session:
+        for document in lost:
+            again = update(Document).where(Document.id == document)
+            session.execute(again.values(revision=Document.revision + 1, embedded_pages=0))
+        if lost:
+            store.jobs.ensure(session, "index")
+    if engine.index.keep_only(living):
+        # The dropped rows stay in older versions, which the next pass may erase.
+        store.jobs.postpone(job, GRACE.total_seconds() + 1, "")
+
+
+def _waiting(engine: Engine) -> list[Document]:
+    query = select(Document).where(Document.revision > Document.indexed_revision, _USABLE)
+    batch: list[Document] = []
+    with engine.store.database.read() as session:
+        for document in session.scalars(
+            query.order_by(Document.created_at).limit(500).options(undefer(Document.outline))
+        ):
+            batch.append(document)
+            if sum(each.pages for each in batch) >= _PAGES_PER_BATCH:
+                break
+    return batch
+
+
+def _row(document: Document, page: Page) -> Row:
+    title, headings = page_headings(page, document.outline)
+    lines = page.body.split("\n")
+    return {
+        "owner": document.user_id,
+        "document": document.id,
+        "page": page.number,
+        "figures": sum(map(is_row, lines)) / len(lines),
+        "text": "\n".join([page.label, page.carried, page.body]),
+        "title": title,
+        "headings": headings,
+    }
+
+
+def _supersede(session: Session, document: Document) -> None:
+    """Only now does an old version give way, so a replacement that cannot be read costs nothing."""
+    namesakes = (Document.user_id == document.user_id, Document.name == document.name, Document.id != document.id)
+    if session.scalar(
+        select(Document.id).where(*namesakes, Document.status == "ready", Document.created_at > document.created_at)
+    ):
+        session.execute(update(Document).where(Document.id == document.id).values(superseded=True))
+        return
+    older = session.scalars(
+        update(Document)
+        .where(*namesakes, Document.created_at <= document.created_at, ~Document.superseded)
+        .values(superseded=True)
+        .returning(Document.id)
+    ).all()
+    if older:
+        theirs = set(session.scalars(select(Membership.collection_id).where(Membership.document_id.in_(older))))
+        own = set(session.scalars(select(Membership.collection_id).where(Membership.document_id == document.id)))
+        for collection in theirs - own:
+            session.execute(insert(Membership).values(collection_id=collection, document_id=document.id))

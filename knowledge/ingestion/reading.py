@@ -1,0 +1,104 @@
+"""The `read` and `scan` jobs, which fill a document's pages."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+
+from sqlalchemy import delete, insert, select, update
+from sqlalchemy.orm import Session
+
+from knowledge.engine import Engine
+from knowledge.isolation import isolated
+from knowledge.readers.formats import read_file, scan_page
+from knowledge.readers.reading import PageText, PasswordNeededError
+from knowledge.text import page_list
+from storage.errors import UserError
+from storage.jobs import LeaseLostError
+from storage.tables import Document, DocumentStatus, Job, Page
+
+_SCANS_PER_REVISION = 10
+
+
+def read(engine: Engine, job: Job) -> None:
+    store = engine.store
+    document = _subject(engine, job)
+    try:
+        with store.blobs.as_file(document.blob) as path:
+            parse = partial(read_file, path, document.name, store.vault.open(document.sealed_password))
+            reading = isolated(parse, partial(store.jobs.report, job))
+    except UserError as error:
+        mark_unread(engine, job, str(error), "locked" if isinstance(error, PasswordNeededError) else "failed")
+        return
+    with store.database.write() as session:
+        store.jobs.complete(session, job)
+        session.execute(delete(Page).where(Page.document_id == document.id))
+        rows = [{"document_id": document.id, "number": n, **vars(page)} for n, page in enumerate(reading.pages, 1)]
+        session.connection().execute(insert(Page), rows)
+        document = session.get_one(Document, document.id)
+        document.title, document.summary, document.warnings = reading.title, reading.summary, reading.warnings
+        document.outline = [asdict(heading) for heading in reading.outline]
+        document.pages, document.unscanned_pages = len(rows), sum(page.needs_ocr for page in reading.pages)
+        document.embedded_pages = 0
+        if any(page.text for page in reading.pages):
+            _revise(engine, session, document)
+        else:
+            document.status = "scanning"
+        if document.unscanned_pages:
+            store.jobs.add(session, "scan", document.id)
+
+
+def scan(engine: Engine, job: Job) -> Iterator[int]:
+    """OCR, a page at a time. Yields after each, where the caller may pause; a restart goes on from the next."""
+    store = engine.store
+    document = _subject(engine, job)
+    mine = Page.document_id == document.id
+    with store.database.read() as session:
+        numbers = session.scalars(select(Page.number).where(mine, Page.needs_ocr).order_by(Page.number)).all()
+    for done, number in enumerate(numbers, 1):
+        try:
+            with store.blobs.as_file(document.blob) as path:
+                page = isolated(
+                    partial(scan_page, path, document.name, store.vault.open(document.sealed_password), number)
+                )
+        except UserError:
+            page = PageText("", boxes=[])
+        with store.database.write() as session:
+            store.jobs.hold(session, job, progress=done / len(numbers))
+            stored = session.get_one(Page, (document.id, number))
+            stored.needs_ocr = False
+            if len(page.text) >= len(stored.text):
+                stored.text, stored.boxes, stored.header, stored.footer = page.text, page.boxes, 0, 0
+            document = session.get_one(Document, document.id)
+            document.unscanned_pages = len(numbers) - done
+            has_text = session.scalar(select(Page.number).where(mine, Page.text != "").limit(1))
+            if has_text and (done % _SCANS_PER_REVISION == 0 or not document.unscanned_pages):
+                _revise(engine, session, document)
+            if not document.unscanned_pages:
+                _report_blank_scans(session, document, bool(has_text))
+        yield done
+
+
+def mark_unread(engine: Engine, job: Job, cause: str, status: DocumentStatus = "failed") -> None:
+    with engine.store.database.write() as session:
+        engine.store.jobs.hold(session, job)
+        session.execute(update(Document).where(Document.id == job.subject).values(status=status, error=cause))
+
+
+def _report_blank_scans(session: Session, document: Document, has_text: bool) -> None:
+    blank = select(Page.number).where(Page.document_id == document.id, Page.text == "", Page.boxes.is_not(None))
+    if not has_text:
+        document.status, document.error = "failed", "No text was found in this file, even by OCR; try a clearer copy."
+    elif numbers := session.scalars(blank.order_by(Page.number)).all():
+        document.warnings = [*document.warnings, f"No text could be read on {page_list(numbers)}."]
+
+
+def _revise(engine: Engine, session: Session, document: Document) -> None:
+    document.revision += 1
+    engine.store.jobs.ensure(session, "index")
+
+
+def _subject(engine: Engine, job: Job) -> Document:
+    with engine.store.database.read() as session:
+        if (document := session.get(Document, job.subject)) is None:
+            raise LeaseLostError
+        return document

@@ -1,0 +1,1 @@
+"""The models that search uses: embedders and rerankers, local or behind an endpoint."""

@@ -1,0 +1,141 @@
+"""Ranks pages: several signals from the index, added up, and weighed by how well the document fits the question."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import pairwise
+
+from knowledge.catalog import Catalog, Route
+from knowledge.engine import Engine
+from knowledge.index import Among, Row
+from knowledge.models.choice import SearchModelError
+from knowledge.passages import Span
+from knowledge.question import Question
+from knowledge.words import words
+
+PageKey = tuple[str, int]
+Signal = dict[PageKey, float]  # from 0 to 1
+
+WEIGHTS = {"words": 1.0, "pairs": 0.1, "headings": 0.15, "printed": 0.6, "section": 0.5, "meaning": 0.8}
+# For the best page of each section that the glossary names, so that a ratio gets every statement that it needs.
+_SECTION_LEAD = 1.5
+
+_DEPTH = 60
+_FEW = 200  # documents; beyond this, a filter that lists them costs more than it saves
+_POOL = ThreadPoolExecutor(4, "search")
+
+
+@dataclass
+class Ranking:
+    fit: Callable[[str], float]
+    signals: dict[str, Signal] = field(default_factory=dict)
+    sections: list[Signal] = field(default_factory=list)
+    nearest: dict[PageKey, Span] = field(default_factory=dict)  # each page's passage that is closest in meaning
+
+    def scores(self) -> dict[PageKey, float]:
+        total: dict[PageKey, float] = defaultdict(float)
+        for name, signal in [*self.signals.items(), *(("section", section) for section in self.sections)]:
+            for key, value in signal.items():
+                total[key] += WEIGHTS[name] * value
+        for section in filter(None, self.sections):
+            lead = max(section, key=lambda key: (section[key] + 0.1 * total[key]) * self.fit(key[0]))
+            total[lead] += _SECTION_LEAD * section[lead]
+        return {key: value * self.fit(key[0]) for key, value in total.items()}
+
+
+def rank(
+    engine: Engine, owner: str, catalog: Catalog, allowed: Collection[str], question: Question, route: Route, limit: int
+) -> Ranking:
+    """Searches the documents that the question names. If it names none, or they lack its words, all of them."""
+    everything = Among(owner, allowed if len(allowed) <= _FEW or len(allowed) < len(catalog.entries) else None)
+    ranking = Ranking(lambda document: route.fit.get(document, route.others))
+    likely = sorted((d for d, fit in route.fit.items() if fit >= 0.5), key=route.fit.__getitem__, reverse=True)[:_FEW]
+    for among in [Among(owner, likely), everything] if route.names and likely else [everything]:
+        _gather(engine, catalog, allowed, question, among, max(_DEPTH, 2 * limit), ranking)
+        if ranking.signals["words"] or ranking.signals["printed"]:
+            break
+    return ranking
+
+
+def _gather(
+    engine: Engine,
+    catalog: Catalog,
+    allowed: Collection[str],
+    question: Question,
+    among: Among,
+    depth: int,
+    ranking: Ranking,
+) -> None:
+    index, expansion = engine.index, question.expansion
+    pairs = [] if not question.keywords.isascii() else [f"{a} {b}" for a, b in pairwise(question.keywords.split())][:24]
+    headings = " ".join(dict.fromkeys(word for section in expansion.sections for word in " ".join(section).split()))
+    pending = {
+        "words": _POOL.submit(index.by_words, "text", question.keywords, among, 2 * depth),
+        "pairs": _POOL.submit(index.by_phrases, "text", pairs, among, depth),
+        "headings": _POOL.submit(index.by_words, "headings", question.keywords, among, depth),
+        "printed": _POOL.submit(index.by_phrases, "text", expansion.printed, among, depth),
+        "section": _POOL.submit(index.by_words, "title", headings, among, 2 * depth, "title", "figures"),
+    }
+    ranking.signals["meaning"] = _by_meaning(engine, catalog, allowed, question, among, 3 * depth, ranking.nearest)
+    for name, future in pending.items():
+        rows = [row for row in future.result() if row["document"] in allowed]
+        if name == "section":
+            ranking.sections = [_in_section(rows, section) for section in expansion.sections]
+        else:
+            ranking.signals[name] = _scaled({_key(row): row["_score"] for row in rows}, complete=len(rows) < depth)
+
+
+def _by_meaning(
+    engine: Engine,
+    catalog: Catalog,
+    allowed: Collection[str],
+    question: Question,
+    among: Among,
+    depth: int,
+    nearest: dict[PageKey, Span],
+) -> Signal:
+    """Half-embedded documents sit out, or their first pages would outrank the rest."""
+    embedder = engine.embedder
+    similarity: dict[PageKey, float] = {}
+    searched = allowed if among.documents is None else among.documents
+    if embedder.covers(question.topic) and any(catalog.entries[d].embedder == embedder.name for d in searched):
+        with suppress(SearchModelError):
+            for row in engine.index.by_vector(embedder.name, embedder.embed_query(question.topic), among, depth):
+                key = _key(row)
+                if key not in similarity and key[0] in allowed and catalog.entries[key[0]].embedder == embedder.name:
+                    similarity[key], nearest[key] = 1 - row["_distance"], (row["start"], row["end"])
+    return _scaled(similarity, complete=False)
+
+
+def _in_section(rows: Iterable[Row], section: Iterable[str]) -> Signal:
+    """A page counts by how much of a line of its title is the section's heading, and a table more than prose."""
+    headings = [_letters(heading) for heading in section]
+    fits: Signal = {}
+    for row in rows:
+        lines = map(_letters, row["title"].split("\n"))
+        if shares := [
+            min(1, 2 * len(heading) / len(line)) for line in lines for heading in headings if heading in line
+        ]:
+            fits[_key(row)] = max(shares) * (0.4 + min(row["figures"], 0.6))
+    best = max([0.6, *fits.values()])
+    return {key: fit / best for key, fit in fits.items()}
+
+
+@lru_cache(maxsize=4096)
+def _letters(heading: str) -> str:
+    """Without spaces, which kerning puts inside the words of large type, and without the letter of plurals."""
+    return "".join(words(heading)).replace("s", "")
+
+
+def _scaled(scores: dict[PageKey, float], *, complete: bool) -> Signal:
+    """A list that was cut off starts from its lowest score, which is the most that an unlisted page can have."""
+    floor = 0 if complete or len(scores) < 2 else min(scores.values())
+    span = max(scores.values(), default=0) - floor
+    return {key: (score - floor) / span if span > 0 else 1 for key, score in scores.items()}
+
+
+def _key(row: Row) -> PageKey:
+    return row["document"], row["page"]
