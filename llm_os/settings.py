@@ -9,6 +9,7 @@ from dotenv import load_dotenv
 from platformdirs import user_data_path
 
 from assistants.models.endpoint import PRESETS, Endpoint, parse_endpoint
+from knowledge.models.choice import Choice
 from storage.errors import UserError
 
 
@@ -19,6 +20,7 @@ class Settings:
     endpoint: Endpoint | None = None
     model: str | None = None
     preset_keys: dict[str, str] = field(default_factory=dict, repr=False)
+    search_models: dict[str, Choice] = field(default_factory=dict)  # by role: "embedder" or "reranker"
     searxng_url: str | None = None
     allow_hosts: frozenset[str] = frozenset()
 
@@ -46,9 +48,19 @@ def load_settings() -> Settings:
             for name, preset in PRESETS.items()
             if name != "openai" and preset.key_variable and (key := _get(preset.key_variable))
         },
+        search_models={
+            role: search_model(chosen, _get(f"{variable}_URL"), _get(f"{variable}_KEY"))
+            for role, variable in (("embedder", "LLM_OS_EMBEDDER"), ("reranker", "LLM_OS_RERANKER"))
+            if (chosen := _get(variable))
+        },
         searxng_url=_get("LLM_OS_SEARXNG_URL"),
         allow_hosts=frozenset(re.findall(r"[^\s,;]+", (_get("LLM_OS_ALLOW_HOSTS") or "").lower())),
     )
+
+
+def search_model(name: str, url: str | None, key: str | None) -> Choice:
+    endpoint = parse_endpoint(url, key) if url else None
+    return Choice(name.strip(), endpoint.base_url, endpoint.key) if endpoint else Choice(name.strip())
 
 
 def _endpoint() -> Endpoint | None:

@@ -16,13 +16,14 @@ class Source(BaseModel, frozen=True):
     url: str | None = None
     document_id: str | None = None
     page: int | None = None
+    place: str = ""  # in a file without pages: the slide, the sheet and rows, or the heading
     start: int | None = None  # offset of `text` in its page
     seen_at: float = Field(default_factory=time.time)
 
     @property
     def label(self) -> str:
         if self.page:
-            return f"{self.title}, page {self.page}"
+            return f"{self.title}, page {self.page}" + f" ({self.place})" * bool(self.place)
         return f"{self.title} ({self.url})" if self.url else self.title
 
 

@@ -41,7 +41,11 @@ def result_text(result: Result, budget: int | None = None) -> str:
 
 def question(run: RunState) -> str:
     attached = ", ".join(attachment.name for attachment in run.started.attachments)
-    return f"{run.started.input}\n\n(Attached, and now in the library: {attached})" if attached else run.started.input
+    return (
+        f"{run.started.input}\n\n(Attached, for the library tools to read: {attached})"
+        if attached
+        else run.started.input
+    )
 
 
 def check_fits(run: RunState, budget: int) -> None:
@@ -51,16 +55,23 @@ def check_fits(run: RunState, budget: int) -> None:
 
 def exchange(run: RunState) -> list[Message]:
     """A past turn without its tool calls."""
-    return [{"role": "user", "content": question(run)}, {"role": "assistant", "content": run.answer or "(stopped)"}]
+    return [{"role": "user", "content": question(run)}, {"role": "assistant", "content": run.answer}]
 
 
 def cost(messages: Iterable[Message]) -> int:
     return sum(8 + tokens(m["content"] or "") + tokens(json.dumps(m.get("tool_calls", ""))) for m in messages)
 
 
-def spoken(history: Sequence[RunState]) -> list[RunState]:
-    """The past turns that the model should see: a failed one is asked again or dropped by the user."""
-    return [run for run in history if run.finished and run.finished.outcome != "failed"]
+def retried(run: RunState, following: RunState | None) -> bool:
+    """A turn that did not come to its end gives way to the same question asked again."""
+    unfinished = run.finished and run.finished.outcome != "done"
+    return bool(unfinished and following and following.started.input == run.started.input)
+
+
+def spoken(history: Sequence[RunState], current: RunState) -> list[RunState]:
+    """The past turns that the model should see: those that were answered, at least in part."""
+    turns = zip(history, [*history[1:], current], strict=False)
+    return [run for run, following in turns if run.answer and not retried(run, following)]
 
 
 @dataclass(frozen=True)
@@ -83,7 +94,7 @@ class Transcript:
             current.append({"role": "user", "content": _LAST_CALL})
         room -= cost(current)
         past: list[Message] = []
-        for age, earlier in enumerate(reversed(spoken(history))):
+        for age, earlier in enumerate(reversed(spoken(history, run))):
             forms = [self._turn(earlier), exchange(earlier)] if age < 3 else [exchange(earlier)]
             if (fitting := next((form for form in forms if cost(form) <= room), None)) is None:
                 break

@@ -59,6 +59,7 @@ class RunStarted(_Event):
     attachments: list[Attachment] = []
     model: str | None = None
     switched_off: list[str] = []
+    within: list[str] = []  # the collections and documents that the run is limited to
 
 
 class ModelAsked(_Event):

@@ -37,7 +37,7 @@ class Digest:
                     {"role": "assistant", "content": example["answer"]},
                 ]
         # An earlier answer that came from a tool would teach the model to answer without one.
-        recent = [message for past in spoken(history)[-2:] if not past.sources() for message in exchange(past)]
+        recent = [message for past in spoken(history, run)[-2:] if not past.sources() for message in exchange(past)]
         return [*messages, *(recent if cost(recent) < self.budget // 3 else []), exchange(run)[0]]
 
     def _answering(self, run: RunState) -> list[Message]:

@@ -41,7 +41,7 @@ TOOLS = {
 
 def orchestrator(model: Model, resources: Resources, started: RunStarted) -> Agent:
     profile, off = resources.profile, started.switched_off
-    documents = [document.name for document in resources.library.documents()]
+    documents = [d.name + " (could not be read)" * bool(d.error) for d in resources.library.documents()]
     facts = {
         "today": f"{datetime.fromtimestamp(started.at).astimezone():%A, %Y-%m-%d}",
         "documents": documents,

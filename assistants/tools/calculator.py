@@ -88,15 +88,20 @@ def _normalised(expression: str) -> str:
     text = re.sub(r"\b(?:math|statistics|np|numpy)\.", "", text)
     if not re.search(r"[\[A-Za-z]", text):
         text = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text)
-    elif (grouped := re.search(r"\d,\d{3}(?!\d)", text)) and (re.search(r",\s", text) or not _is_bare_list(text)):
-        raise ToolError(f'"{grouped[0]}" could be one number or two; write numbers without thousands separators.')
+    elif grouped := _ambiguous_comma(text):
+        raise ToolError(f'"{grouped}" could be one number or two; drop thousands separators, and space out a list.')
+    if re.search(r"\d\s+%\s*-|\d%\s+\(", text):
+        raise ToolError("The % could mean percent or remainder; write x / 100 for the one and x % y for the other.")
     return re.sub(r"([\d.]+)\s*%(?!\s*[\d(])", r"(\1/100)", text)
 
 
-def _is_bare_list(text: str) -> bool:
-    """`mean([168,151,171])` lists three numbers, while `mean([1,577,1,373])` may well mean two."""
-    listed = re.search(r"\[[^\]]*\]", text)
-    return bool(listed and not re.search(r"(?<![\d.])\d{1,2},\d{3}(?!\d)", text))
+def _ambiguous_comma(text: str) -> str | None:
+    """`max(100,200)` and `[168,151,99]` are lists, while `[1,577, 20]` and `max(1,577)` may hold thousands."""
+    spaced = re.search(r",\s", text)
+    for run in re.findall(r"[\d.]+(?:,[\d.]+)+", text):
+        if re.fullmatch(r"\d{1,3}(,\d{3})+(\.\d+)?" if spaced else r"(\d{1,2}(,\d{3})+(\.\d+)?,?)+", run):
+            return str(run)
+    return None
 
 
 def _number(node: ast.expr, source: bytes) -> Decimal:

@@ -41,7 +41,7 @@ async def fetch_url(
     context: ToolContext, url: Annotated[str, Field(description="An http or https address.")]
 ) -> Result:
     """Read a web page or an online PDF."""
-    _refuse_leak(context, url)
+    await asyncio.to_thread(_refuse_leak, context, url)
     fetched = await download(url, context.resources.allow_hosts)
     title, text = await asyncio.to_thread(_extract, fetched)
     if not text:
@@ -52,14 +52,19 @@ async def fetch_url(
 
 def _refuse_leak(context: ToolContext, url: str) -> None:
     """An address that the model composed could carry a private passage out in its path or query."""
-    sources = context.journal.sources.by_number.values()
+    sources = list(context.journal.sources.by_number.values())
     runs = [*context.journal.history, context.journal.state]
-    if not any(call.call.name in ("search_library", "read_document") for run in runs for _, call in run.calls()):
+    # The names of documents are in the prompt from the first turn, and are private too.
+    if not (any(source.document_id for source in sources) or context.resources.library.documents()):
         return
     seen = [run.started.input for run in runs] + [f"{s.url} {s.text}" for s in sources if s.kind == "web"]
-    if _bare(url) not in {_bare(found) for text in seen for found in _URL.findall(text)}:
+    found = [address for text in seen for address in _URL.findall(text)]
+    # Chinese runs on from an address without a space, and may or may not be part of it.
+    if _bare(url) not in {
+        _bare(form) for address in found for form in (address, re.split(r"[^\x00-\x7f]", address)[0])
+    }:
         raise ToolError(
-            "This conversation holds private documents, so only addresses from the user, a search result or a page "
+            "This conversation can see private documents, so only addresses from the user, a search result or a page "
             "are fetched; search for the page, or ask the user for its address."
         )
 
@@ -68,12 +73,14 @@ def _bare(url: str) -> str:
     return re.sub(r"^https?://", "", url.strip(), flags=re.IGNORECASE).rstrip("/.,;:!?)]")
 
 
-async def download(url: str, allow_hosts: Collection[str], max_bytes: int = MAX_BYTES) -> Download:
+async def download(
+    url: str, allow_hosts: Collection[str], max_bytes: int = MAX_BYTES, seconds: float = MAX_SECONDS
+) -> Download:
     try:
         target = httpx2.URL(url.strip() if "://" in url else f"https://{url.strip()}")
         # No proxy, which would look the name up again by itself, and no reuse of a connection for another name.
         client = httpx2.AsyncClient(trust_env=False, timeout=10, limits=httpx2.Limits(max_keepalive_connections=0))
-        async with asyncio.timeout(MAX_SECONDS), client:
+        async with asyncio.timeout(seconds), client:
             for _ in range(MAX_REDIRECTS + 1):
                 response = await _get(client, target, allow_hosts)
                 if not response.has_redirect_location:
@@ -126,11 +133,13 @@ def _extract(fetched: Download) -> tuple[str | None, str]:
     from trafilatura.utils import decode_file
 
     if fetched.content.startswith(b"%PDF-"):
-        from knowledge.readers.pdf import read_pdf
+        from knowledge.readers.formats import read_file
 
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, "page.pdf")).write_bytes(fetched.content)
-            return None, "\n\n".join(isolated(partial(read_pdf, path, None)).pages)
+            return None, "\n\n".join(
+                page.text for page in isolated(partial(read_file, path, path.name, None)).pages
+            ).strip()
     if "html" in fetched.kind:
         text = trafilatura.extract(fetched.content, url=fetched.url) or ""
         return trafilatura.extract_metadata(decode_file(fetched.content)).title, clean(text)

@@ -1,29 +1,31 @@
 """Searching and reading the user's documents."""
 
 import asyncio
+import math
 import re
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from assistants.evidence.sources import Source
-from assistants.kernel.context import tokens
+from assistants.kernel.context import defused, tokens
 from assistants.kernel.events import Result
 from assistants.kernel.tools import ToolError, tool
 from assistants.tools.resources import ToolContext
+from knowledge.headings import guessed_outline
 from knowledge.library import Library
 from knowledge.text import page_list
-from storage.tables import Document
+from storage.tables import Document, Page
 
 if TYPE_CHECKING:
     from knowledge.search import Hit
 
-_WAIT_SECONDS = 90
-_MAX_PAGES = 12
+_WAIT_SECONDS = 20
 # Below this share of the question's words, an unrequested search brings only noise.
 _RELEVANT = 0.45
+_TOKENS_PER_SAMPLE = 250
 
 
 @tool
@@ -40,7 +42,14 @@ async def search_library(
 
 async def _search_unasked(context: ToolContext, query: str) -> Result:
     attached = [attachment.id for attachment in context.journal.state.started.attachments]
-    return await _search(context, query, attached, 0 if attached else _RELEVANT)
+    result = await _search(context, query, attached, _RELEVANT)
+    if result.sources or not attached:
+        return result
+    # A question that came with a file and shares few words with it is about the whole of it.
+    library, budget = context.resources.library, context.resources.profile.context_tokens // 2
+    ready = [d.id for d in await asyncio.to_thread(library.documents, attached) if d.status == "ready"][:3]
+    views = [await asyncio.to_thread(_overview, library, each, budget // len(ready)) for each in ready]
+    return Result(sources=[source for view in views for source in view.sources])
 
 
 # The search that a small model's run opens with, on the question as it was asked.
@@ -49,14 +58,19 @@ search_first = tool(_search_unasked, name=search_library.name)
 
 async def _search(context: ToolContext, query: str, within: Collection[str], coverage: float) -> Result:
     library, profile = context.resources.library, context.resources.profile
-    documents = [d for d in await _settled(library) if not within or d.id in within]
+    documents = await settled(library, within or None, _WAIT_SECONDS)
     hits = await asyncio.to_thread(library.search, query, profile.passages, profile.passage_size, within)
     if all(hit.coverage < coverage for hit in hits):
         hits = []
-    notes = [_why_unread(document) for document in documents if document.status != "ready"][:5]
+    notes = [why_unread(document) for document in documents if document.status != "ready"][:5]
+    notes += [
+        f"{d.name} has {d.unscanned_pages} scanned pages still to be read." for d in documents if d.unscanned_pages
+    ][:5]
     if not hits:
         notes.insert(0, "No passage matches." if documents else "The library is empty.")
-    return Result(text="\n".join(notes), sources=[passage_source(hit) for hit in hits])
+    # Rows that were found are a part of their table, and a count or a sum must not be taken from a part.
+    wholes = _whole(await asyncio.to_thread(library.document, hits[0].document_id)) if hits else []
+    return Result(text=defused("\n".join(notes)), sources=[*map(passage_source, hits), *wholes])
 
 
 def passage_source(hit: "Hit") -> Source:
@@ -64,9 +78,10 @@ def passage_source(hit: "Hit") -> Source:
         kind="passage",
         title=hit.document,
         text=hit.text,
-        context=hit.page_head,
+        context=hit.head,
         document_id=hit.document_id,
         page=hit.page,
+        place=hit.place,
         start=hit.start,
     )
 
@@ -75,34 +90,78 @@ def passage_source(hit: "Hit") -> Source:
 async def read_document(
     context: ToolContext,
     document: Annotated[str, Field(description="The file name.")],
-    pages: Annotated[str, Field(description='Such as "7" or "3-5, 9". Leave out for the outline and the start.')] = "",
+    pages: Annotated[str, Field(description='Such as "7" or "3-5, 9". Leave out to take in the whole document.')] = "",
 ) -> Result:
-    """Read whole pages of one of the user's documents, or see its outline."""
-    library = context.resources.library
-    await _settled(library)
-    found = await asyncio.to_thread(library.named, document)
+    """Read pages of one of the user's documents, or the whole of it.
+
+    Use it, and not a search, to summarise a document or to count its rows. A long one comes as its outline and
+    samples from start to end; then ask for the pages that you need.
+    """
+    library, budget = context.resources.library, context.resources.profile.context_tokens // 2
+    named = await asyncio.to_thread(library.named, document)
+    await settled(library, [named.id], _WAIT_SECONDS)
+    found = await asyncio.to_thread(library.document, named.id)
     if found.status != "ready":
-        raise ToolError(_why_unread(found))
-    wanted = _page_numbers(pages or f"1-{found.pages}", found)
-    notes = [f"{found.name} has {found.pages} pages."]
-    if not pages:
-        notes += [f"{'  ' * (h['level'] - 1)}{h['title']}: page {h['page']}" for h in found.outline if h["level"] < 3][
-            :80
-        ]
-    room = context.resources.profile.context_tokens // 4
-    sources: list[Source] = []
+        raise ToolError(why_unread(found))
+    if not pages.strip() or pages.strip().lower() in ("all", "outline"):
+        return await asyncio.to_thread(_overview, library, found.id, budget)
+    wanted = _page_numbers(pages, found)
+    notes, sources = [f"{found.name} has {found.pages} pages."], list[Source]()
     for page in await asyncio.to_thread(library.pages, found.id, wanted):
-        room -= tokens(page.text)
-        if sources and (room < 0 or len(sources) == _MAX_PAGES):
+        budget -= tokens(page.text)
+        if sources and budget < 0:
             notes.append(f"Not shown, ask again for them: {page_list([n for n in wanted if n >= page.number])}.")
             break
-        if page.text:
-            sources.append(
-                Source(
-                    kind="passage", title=found.name, text=page.text, document_id=found.id, page=page.number, start=0
-                )
-            )
-    return Result(text="\n".join(notes), sources=sources)
+        sources += [_page_source(found, page)] if page.text else []
+    return Result(text=defused("\n".join(notes)), sources=sources)
+
+
+def _overview(library: Library, document_id: str, budget: int) -> Result:
+    """All of a document that fits. Of any other, the outline and the openings of pages spread evenly through it."""
+    document = library.document(document_id)
+    pages = [page for page in library.pages(document_id) if page.text]
+    notes = [f"{document.name} has {document.pages} pages.", *document.warnings]
+    budget -= tokens(document.summary)
+    if len(pages) < budget and sum(tokens(page.text) + 20 for page in pages) <= budget:
+        sources = [_page_source(document, page) for page in pages]
+        return Result(text=defused("\n".join([*notes, "This is all of it."])), sources=[*_whole(document), *sources])
+    outline = _outline(document.outline or guessed_outline(pages), budget // 40)
+    count = max(2, min(len(pages), 60, (budget // 2) // _TOKENS_PER_SAMPLE))
+    spread = dict.fromkeys(pages[round(at * (len(pages) - 1) / (count - 1))] for at in range(count))
+    sources = [_page_source(document, page, _TOKENS_PER_SAMPLE) for page in spread]
+    notes += ["It is too long to show whole: these are the openings of pages from start to end.", *outline]
+    return Result(text=defused("\n".join(notes)), sources=[*_whole(document), *sources])
+
+
+def _outline(headings: Sequence[dict[str, object]], room: int) -> list[str]:
+    """As many levels as fit, thinned evenly if even the first does not."""
+    for depth in (3, 2, 1):
+        kept = [h for h in headings if h["level"] in range(depth + 1)] or headings
+        if len(kept) <= room:
+            break
+    return [f"{h['title']}: page {h['page']}" for h in kept[:: math.ceil(len(kept) / max(room, 1)) or 1]]
+
+
+def _whole(document: Document) -> list[Source]:
+    source = Source(kind="passage", title=document.name, text=document.summary.strip()[:4000], document_id=document.id)
+    return [source] if document.summary else []
+
+
+def _page_source(document: Document, page: Page, budget: int | None = None) -> Source:
+    text = page.body
+    if budget and (cost := tokens(text)) > budget:
+        text = text[: len(text) * budget // cost]
+        text = text.rpartition("\n")[0] or text
+    return Source(
+        kind="passage",
+        title=document.name,
+        text=text,
+        context=page.carried,
+        document_id=document.id,
+        page=page.number,
+        place=page.label,
+        start=page.header,
+    )
 
 
 def _page_numbers(pages: str, document: Document) -> list[int]:
@@ -114,15 +173,15 @@ def _page_numbers(pages: str, document: Document) -> list[int]:
     return sorted(numbers)
 
 
-async def _settled(library: Library) -> list[Document]:
-    """Gives documents that were just added the time to be read."""
-    deadline = time.monotonic() + _WAIT_SECONDS
+async def settled(library: Library, ids: Collection[str] | None, seconds: float) -> list[Document]:
+    """Gives documents that were just added the time to be read. Only one that is named is waited for through OCR."""
+    deadline, unread = time.monotonic() + seconds, ("reading", "scanning") if ids else ("reading",)
     while True:
-        documents = await asyncio.to_thread(library.documents)
-        if all(document.status != "reading" for document in documents) or time.monotonic() > deadline:
+        documents = await asyncio.to_thread(library.documents, ids)
+        if all(document.status not in unread for document in documents) or time.monotonic() > deadline:
             return documents
         await asyncio.sleep(0.2)
 
 
-def _why_unread(document: Document) -> str:
-    return f"{document.name} was not searched: {document.error or 'it is still being read.'}"
+def why_unread(document: Document) -> str:
+    return f"{document.name} could not be used: {document.error or 'it is still being read.'}"

@@ -24,13 +24,15 @@ def ask(call: Invocation, question: str, conversation: str | None, yes: bool) ->
     if (default := models.default() or "").startswith("builtin:") and models.problem():
         install_first(call, default.removeprefix("builtin:"), yes=yes)
     queues = {conversation}
-    with call.working(lambda job: job.kind == "read" or (job.kind == "run" and job.queue in queues)) as pause:
+    with call.working(
+        lambda job: job.kind in ("read", "index") or (job.kind == "run" and job.queue in queues)
+    ) as pause:
         run = conversations.ask(question, conversation)
         queues.add(run.conversation_id)
         state = conversations.runs(run.conversation_id)[run.id]
         while not state.finished:
             try:
-                pause()
+                pause(0.04)
                 conversations.catch_up(run.id, state)
             except KeyboardInterrupt:
                 conversations.stop(run.conversation_id)
@@ -63,7 +65,7 @@ def describe(run: "Run", runs: "dict[str, RunState]") -> dict[str, Any]:
                 "document": source.title if source.document_id else None,
                 "url": source.url,
                 "page": source.page,
-                "text": source.text,
+                "text": "\n".join(filter(None, [source.context if source.page else "", source.text])),
                 "label": source.label,
             }
             for source in cited(state.answer, sources)

@@ -40,16 +40,18 @@ def _reader(_call: Invocation) -> str:
     from functools import partial
 
     from knowledge.isolation import isolated
-    from knowledge.readers.pdf import read_pdf
+    from knowledge.readers.formats import read_file
     from llm_os.service.core import SAMPLE
 
-    return f"read the {len(isolated(partial(read_pdf, SAMPLE, None)).pages)} pages of the sample"
+    return f"read the {len(isolated(partial(read_file, SAMPLE, SAMPLE.name, None)).pages)} pages of the sample"
 
 
 def _index(call: Invocation) -> str:
     ready = {document.id for document in call.account.library.documents() if document.status == "ready"}
     if missing := ready - call.service.engine.index.documents():
         raise UserError(f"The index lacks {len(missing)} documents; start the server, which adds them again.")
+    if problems := call.service.engine.glossary.problems:
+        raise UserError(problems[0])
     return "holds every document"
 
 

@@ -40,12 +40,12 @@ class Invocation:
         click.echo(json.dumps(data, ensure_ascii=False) if self.as_json else printable(text))
 
     @contextmanager
-    def working(self, wanted: "Callable[[Job], bool]") -> Iterator[Callable[[], None]]:
-        """Does the wanted jobs in this process, with its settings. Gives a function that waits a moment."""
+    def working(self, wanted: "Callable[[Job], bool]") -> Iterator[Callable[[float], None]]:
+        """Does the wanted jobs in this process, with its settings. Gives a function to wait with."""
         from llm_os.worker.dispatch import Worker
 
-        def pause() -> None:
-            time.sleep(0.04)
+        def pause(seconds: float) -> None:
+            time.sleep(seconds)
             if not worker.alive:
                 raise UserError("The worker stopped unexpectedly; run the command again.")
 

@@ -1,7 +1,9 @@
 """`add`, `docs` and `search`."""
 
+import time
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
@@ -11,57 +13,93 @@ from storage.errors import UserError
 if TYPE_CHECKING:
     from knowledge.library import Added, Library
 
+_PATIENCE_SECONDS = 45  # with an embedder that asks for a pause
+
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.argument("targets", metavar="PATH|URL...", nargs=-1, required=True)
 @click.option("--no-vectors", is_flag=True, help="Return once keyword search works. A server adds the vectors later.")
 @click.option("--password", help="For protected PDFs.")
+@click.option("--collection", "collections", multiple=True, metavar="NAME", help="Also put them in this collection.")
 @invoked
-def add(call: Invocation, paths: tuple[str, ...], no_vectors: bool, password: str | None) -> None:
-    """Add PDFs to the library."""
-    library = call.account.library
-    kinds = ("read",) if no_vectors else ("read", "embed")
-    mine: set[str] = set()
+def add(
+    call: Invocation, targets: tuple[str, ...], no_vectors: bool, password: str | None, collections: tuple[str, ...]
+) -> None:
+    """Add files, folders and web pages to the library."""
+    from storage.tables import Job
+
+    library, store = call.account.library, call.service.store
+    kinds = {"read", "scan", "index"} | (set() if no_vectors else {"embed"})
     failures = []
-    with call.working(lambda job: job.kind in kinds and job.subject in mine) as pause:
-        outcomes: list[tuple[str, Added | UserError]] = []
-        for path in map(Path, paths):
-            try:
-                added = _add_file(library, path, password)
-                mine.add(added.document.id)
-                outcomes.append((path.name, added))
-            except UserError as error:
-                outcomes.append((path.name, error))
+    report: dict[str, Any]
+    with call.working(lambda job: job.kind in kinds) as pause:
+        outcomes = list(_added(call, targets, password))
+        for _, outcome in outcomes:
+            if collections and not isinstance(outcome, UserError):
+                library.collections.put(outcome.document.id, collections)
+        with store.database.write() as session:  # for documents that an earlier command left unfinished
+            store.jobs.ensure(session, "embed")
         for name, outcome in outcomes:
-            warnings: list[str] = []
-            report: dict[str, object] = {"name": name, "status": "failed", "pages": 0, "warnings": [], "error": None}
             if isinstance(outcome, UserError):
-                report["error"] = str(outcome)
+                report = {"name": name, "status": "failed", "pages": 0, "warnings": [], "error": str(outcome)}
             else:
-                # A job with a note was put off, as when the embedder cannot be downloaded.
-                while (job := library.jobs().get(outcome.document.id)) and job.kind in kinds and not job.note:
-                    pause()
-                document = library.document(outcome.document.id)
-                warnings = [*document.warnings, *([job.note] if job and job.note else [])]
-                report.update(pages=document.pages, warnings=warnings, error=document.error)
-                if document.status == "ready":
-                    report["status"] = "duplicate" if outcome.duplicate else "ready"
+                report = {"name": name, **_finished(library, outcome, pause, vectors=not no_vectors)}
             if report["error"]:
                 failures.append(f"{name}: {report['error']}")
             if call.as_json or not report["error"]:
-                call.show(report, "\n  ".join([f"{name}: {report['status']}, {report['pages']} pages", *warnings]))
+                call.show(
+                    report, "\n  ".join([f"{name}: {report['status']}, {report['pages']} pages", *report["warnings"]])
+                )
+        # The last step of a job is to compact the index, without which searches would be slow.
+        while store.jobs.find(Job.kind.in_(kinds & {"index", "embed"}), Job.worker == store.jobs.reserved_for):
+            pause(0.1)
     if failures:
-        raise UserError(" ".join(failures))
+        raise UserError(" ".join(failures[:5]) + f" {len(failures) - 5} more failed." * (len(failures) > 5))
 
 
-def _add_file(library: "Library", path: Path, password: str | None) -> "Added":
-    from knowledge.library import check_size
+def _added(call: Invocation, targets: Sequence[str], password: str | None) -> "Iterator[tuple[str, Added | UserError]]":
+    from knowledge.folders import add_file, files_under, names_for
 
-    try:
-        check_size(path.stat().st_size)
-        return library.add(path.name, path.read_bytes(), password)
-    except OSError as error:
-        raise UserError(f"The file cannot be opened ({error.strerror}); check its path.") from error
+    items: list[str | Path] = []
+    for target in targets:
+        if target.lower().startswith(("http://", "https://")):
+            items.append(target)
+        elif not Path(target).is_dir():
+            items.append(Path(target))
+        elif files := list(files_under(Path(target))):
+            items += files
+        else:
+            yield target, UserError("The folder holds no files; check its path.")
+    names = names_for([item for item in items if isinstance(item, Path)])
+    for item in items:
+        try:
+            if isinstance(item, Path):
+                yield names[item], add_file(call.account.library, item, names[item], password)
+            else:
+                added = call.account.imports.add_url(item, password)
+                yield added.document.name, added
+        except UserError as error:
+            yield names[item] if isinstance(item, Path) else item, error
+
+
+def _finished(library: "Library", added: "Added", pause: Callable[[float], None], *, vectors: bool) -> dict[str, Any]:
+    patience = time.time() + _PATIENCE_SECONDS
+    while True:
+        document = library.document(added.document.id)
+        work = library.work([document]).get(document.id)
+        if work is None or (work.stage == "embedding" and not vectors):
+            work = None
+            break
+        if work.held_up and work.resumes_at > patience:
+            break
+        pause(0.1)
+    error = document.error or (work.held_up if work and document.status != "ready" else None)
+    return {
+        "status": "failed" if error else "duplicate" if added.duplicate else "ready",
+        "pages": document.pages,
+        "warnings": [*document.warnings, *([work.held_up] if work and not error else [])],
+        "error": error,
+    }
 
 
 @click.group()
@@ -92,7 +130,7 @@ def text(call: Invocation, name: str) -> None:
     if document.status != "ready":
         raise UserError(document.error or f"{document.name} is still being read; try again in a moment.")
     for page in library.pages(document.id):
-        call.show({"page": page.number, "text": page.text}, f"--- page {page.number}\n{page.text}")
+        call.show({"page": page.number, "text": page.body}, f"--- page {page.number} {page.label}\n{page.body}")
 
 
 @docs.command()
@@ -110,7 +148,7 @@ def remove(call: Invocation, name: str) -> None:
         for document in doomed:
             library.remove(document.id)
         while call.service.store.jobs.find(Job.kind == "tidy", Job.worker.is_not(None)):
-            pause()
+            pause(0.1)
     call.show({"name": name, "pages": doomed[0].pages, "status": "removed"}, f"{name}: removed")
 
 
@@ -118,8 +156,9 @@ def remove(call: Invocation, name: str) -> None:
 @click.argument("query", required=False)
 @click.option("-k", "limit", type=click.IntRange(1, 1000), default=5, show_default=True, help="How many pages.")
 @click.option("--batch", type=click.File(encoding="utf-8-sig"), help="A file with a query on each line.")
+@click.option("--collection", metavar="NAME", help="Search this collection alone.")
 @invoked
-def search(call: Invocation, query: str | None, limit: int, batch: TextIO | None) -> None:
+def search(call: Invocation, query: str | None, limit: int, batch: TextIO | None, collection: str | None) -> None:
     """Search the library. No model is needed."""
     if (query is None) == (batch is None):
         raise click.UsageError("Give either a query or --batch FILE.")
@@ -127,8 +166,15 @@ def search(call: Invocation, query: str | None, limit: int, batch: TextIO | None
         queries = [line.strip() for line in batch if line.strip()] if batch else [query or ""]
     except UnicodeDecodeError as error:
         raise UserError("The batch file is not UTF-8 text; save it again as UTF-8.") from error
+    library = call.account.library
+    within = [library.collections.named(collection).id] if collection else []
     for each in queries:
-        hits = call.account.library.search(each, limit)
-        found = [{"document": hit.document, "page": hit.page, "text": hit.text, "score": hit.score} for hit in hits]
-        shown = [f"{hit.document}, page {hit.page}\n{hit.text}\n" for hit in hits] or ["Nothing matches."]
+        hits = library.search(each, limit, within=within)
+        found = [
+            {"document": hit.document, "page": hit.page, "place": hit.place, "text": hit.with_head, "score": hit.score}
+            for hit in hits
+        ]
+        shown = [f"{hit.document}, page {hit.page} {hit.place}\n{hit.with_head}\n" for hit in hits] or [
+            "Nothing matches."
+        ]
         call.show({"query": each, "hits": found}, "\n".join([f"# {each}"] * bool(batch) + shown))

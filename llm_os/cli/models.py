@@ -68,7 +68,7 @@ def install_first(call: Invocation, name: str, *, yes: bool) -> str:
                     raise UserError(job.note)
                 bar.n = round(job.progress * 100)
                 bar.set_description(job.note)
-                pause()
+                pause(0.2)
     if entry.name not in builtin.installed():
         raise UserError("The download was cancelled; start it again.")
     return entry.name

@@ -25,6 +25,7 @@ _TITLE = 60
 class Options:
     model: str | None = None  # None follows the default model
     switched_off: Sequence[str] = ()  # names of tools and specialists
+    within: Sequence[str] = ()  # ids of collections and documents; none means the whole library
 
 
 class Conversations:
@@ -57,6 +58,8 @@ class Conversations:
                 conversation = Conversation(user_id=self._user_id, title=_title(question))
                 session.add(conversation)
             _apply(conversation, options)
+            if conversation.within:
+                conversation.within = list(dict.fromkeys([*conversation.within, *(d.id for d in attachments)]))
             conversation.updated_at = time.time()
             session.flush()
             last = session.scalar(select(func.max(Run.position)).where(Run.conversation_id == conversation.id))
@@ -69,6 +72,7 @@ class Conversations:
                 attachments=[Attachment(id=document.id, name=document.name) for document in attachments],
                 model=conversation.model or default,
                 switched_off=conversation.switched_off,
+                within=conversation.within,
             )
             log.append(session, run.id, 0, [entry(started)])
             self._store.jobs.add(session, "run", run.id, queue=conversation.id)
@@ -110,7 +114,8 @@ class Conversations:
             return self._one(session, conversation_id)
 
     def configure(self, conversation_id: str, options: Options) -> None:
-        self._check(options)
+        if options.model != self.get(conversation_id).model:
+            self._check(options)
         with self._database.write() as session:
             _apply(self._one(session, conversation_id), options)
 
@@ -126,7 +131,7 @@ class Conversations:
             runs = session.scalars(select(Run.id).where(Run.conversation_id == conversation_id)).all()
             self._store.jobs.remove(session, runs)
             session.delete(conversation)
-            self._store.jobs.add(session, "tidy", conversation_id)
+            self._store.jobs.ensure(session, "tidy")
 
     def _check(self, options: Options | None) -> None:
         if options and options.model and options.model not in self._models.choices():
@@ -156,6 +161,11 @@ def entry(event: Event) -> tuple[str, str | None]:
 def _apply(conversation: Conversation, options: Options | None) -> None:
     if options:
         conversation.model, conversation.switched_off = options.model, list(options.switched_off)
+        conversation.within = list(options.within)
+
+
+def options_of(conversation: Conversation) -> Options:
+    return Options(conversation.model, conversation.switched_off, conversation.within)
 
 
 def _title(question: str) -> str:

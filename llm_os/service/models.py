@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from assistants.kernel.model import ModelError
 from assistants.models.builtin.server import BuiltinServer
@@ -140,6 +140,18 @@ class Models:
         with self._store.database.write() as session:
             session.merge(Provider(preset=provider, base_url=url, sealed_key=sealed, models=models))
         self._preferences.set("model", f"{provider}:{name}")
+
+    def is_saved(self, provider: str) -> bool:
+        return provider != ENVIRONMENT and provider in self._saved()
+
+    def forget(self, by: User, provider: str) -> None:
+        """Removes a saved provider with its key."""
+        require_admin(by)
+        with self._store.database.write() as session:
+            session.execute(delete(Provider).where(Provider.preset == provider))
+        if self._preferences.get("model", "").startswith(f"{provider}:"):
+            self._preferences.set("model", "")
+            self.skip_choice(by)
 
     def _resolved(self, provider: str, base_url: str, key: str) -> Endpoint:
         """With no key given, a known one is used only for the very address that it belongs to."""

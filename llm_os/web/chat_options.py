@@ -1,45 +1,77 @@
-"""The model and the switches of one conversation."""
+"""The model, the switches and the documents of one conversation."""
+
+from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
 from assistants.specialists.roles import SPECIALISTS, TOOL_NAMES
-from llm_os.service.conversations import Options
+from llm_os.service.conversations import Options, options_of
 from llm_os.service.core import Account
 from llm_os.service.models import model_label
 from llm_os.web.markup import plain
 from llm_os.web.process import service
+from llm_os.web.sign_in import action
 from llm_os.web.strings import t
+from storage.errors import NotFoundError
 from storage.tables import Conversation
 
 
 def show(account: Account, conversation: Conversation | None) -> None:
     """Before the first question there is no conversation, and the choices wait in the session."""
-    models = service().models
-    options = Options(conversation.model, conversation.switched_off) if conversation else None
-    options = options or st.session_state.get("options", Options())
-    default, choices = models.default(), models.choices()
-    current = options.model or default
-    prefix = f"option-{conversation.id if conversation else ''}-"
+    models, chat = service().models, conversation.id if conversation else ""
+    options = options_of(conversation) if conversation else st.session_state.get("options", Options())
+    current = options.model or models.default()
 
-    def changed() -> None:
-        picked = st.session_state.get(f"{prefix}model-{current}")
-        off = [name for name in (*TOOL_NAMES, *SPECIALISTS) if not st.session_state[prefix + name]]
-        chosen = Options(picked if picked != default and picked in choices else None, off)
-        if conversation:
-            account.conversations.configure(conversation.id, chosen)
-        else:
-            st.session_state.options = chosen
+    def bound(name: str, value: object) -> dict[str, Any]:
+        """The widget is set from what is stored, which another tab may have changed."""
+        st.session_state[key := f"option-{name}"] = value
+        return {"key": key, "on_change": _changed, "args": (chat, name)}
 
     label = plain(model_label(current)) if current else t("no_model")
     with st.popover(label, icon=":material/tune:", type="tertiary", key="options-menu"):
         if current:
-            offered = list(dict.fromkeys([current, *choices]))
-            st.selectbox(
-                t("model"), offered, format_func=model_label, key=f"{prefix}model-{current}", on_change=changed
-            )
+            offered = list(dict.fromkeys([current, *models.choices()]))
+            st.selectbox(t("model"), offered, format_func=model_label, **bound("model", current))
         with st.container(horizontal=True, gap="large"):
-            for heading, names in (("tools", TOOL_NAMES), ("specialists", SPECIALISTS)):
+            for heading, switches in (("tools", TOOL_NAMES), ("specialists", SPECIALISTS)):
                 with st.container(gap="xsmall", width="content"):
                     st.caption(t(heading))
-                    for name in names:
-                        st.toggle(t(name), name not in options.switched_off, key=prefix + name, on_change=changed)
+                    for name in switches:
+                        st.toggle(t(name), **bound(name, name not in options.switched_off))
+
+    names = {each.id: t("collection_named", name=each.name) for each in account.library.collections.all()}
+    names |= {document.id: document.name for document in account.library.documents() if not document.error}
+    if names or options.within:
+        names |= {chosen: _former_name(account, chosen) for chosen in options.within if chosen not in names}
+        first, *rest = [names[chosen] for chosen in options.within] or [t("all_documents")]
+        label = plain(first[:40] + f" +{len(rest)}" * bool(rest))
+        with st.popover(label, icon=":material/library_books:", type="tertiary", key="within-menu"):
+            within = bound("within", list(options.within))
+            st.multiselect(
+                t("limit_to"), names, format_func=names.__getitem__, placeholder=t("all_documents"), width=420, **within
+            )
+
+
+def _former_name(account: Account, document_id: str) -> str:
+    try:
+        return account.library.document(document_id).name
+    except NotFoundError:
+        return t("deleted")
+
+
+@action
+def _changed(account: Account, chat: str, name: str) -> None:
+    """Changes the one option, so that a stale tab cannot undo what another has set."""
+    value = st.session_state[f"option-{name}"]
+    options = options_of(account.conversations.get(chat)) if chat else st.session_state.get("options", Options())
+    if name == "model":
+        options = replace(options, model=None if value == service().models.default() else value)
+    elif name == "within":
+        options = replace(options, within=value)
+    else:
+        options = replace(options, switched_off=sorted({*options.switched_off, name} - {value and name}))
+    if chat:
+        account.conversations.configure(chat, options)
+    else:
+        st.session_state.options = options

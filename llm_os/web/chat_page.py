@@ -1,19 +1,21 @@
 """The chat. It only starts runs and reads their events, so a click or a refresh cannot interrupt one."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import streamlit as st
 
 from assistants.evidence.sources import Source
+from assistants.kernel.context import retried
 from assistants.kernel.state import RunState
 from llm_os.service.conversations import Options
 from llm_os.service.core import Account
 from llm_os.web import chat_options, documents, turn
 from llm_os.web.markup import plain
 from llm_os.web.process import service
-from llm_os.web.sign_in import current_account, require_sign_in
+from llm_os.web.sign_in import action, require_sign_in
 from llm_os.web.strings import t
-from llm_os.web.widgets import ICON, explained, notify, show_fault, show_notices
+from llm_os.web.widgets import ICON, explained, show_fault, show_notices
 from storage.errors import NotFoundError, UserError
 from storage.tables import Conversation
 
@@ -33,60 +35,79 @@ def show(account: Account) -> None:
         _heading(account, conversation)
         _turns(account, conversation, runs)
     else:
-        _greeting(account)
-    if dropped := st.session_state.get("dropped"):
-        documents.show_list(account, dropped)
+        _greeting()
+    if dropped := _dropped():
+        documents.show_list(account, dropped, "dropped-")
+        st.button(t("detach"), type="tertiary", on_click=dropped.clear)
     show_notices()
     with st.bottom:
-        with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
+        with st.container(horizontal=True, vertical_alignment="center"):
             chat_options.show(account, conversation)
             if conversation and not all(run.finished for run in runs.values()):
-                stop = account.conversations.stop
-                st.button(t("stop"), icon=":material/stop_circle:", on_click=stop, args=(conversation.id,))
+                st.space("stretch")
+                st.button(t("stop"), icon=":material/stop_circle:", on_click=_stop, args=(conversation.id,))
         st.chat_input(t("ask"), key="message", accept_file="multiple", on_submit=_submitted)
 
 
-def _submitted() -> None:
+def _dropped() -> list[str]:
+    """The files that were sent in this chat without a question, and go with the next one."""
+    dropped: list[str] = st.session_state.setdefault(f"dropped-{st.query_params.get('c')}", [])
+    return dropped
+
+
+@action
+def _submitted(account: Account) -> None:
     message = st.session_state.message
-    if account := current_account():
-        dropped = [*st.session_state.get("dropped", []), *documents.add_uploads(account, message.files)]
-        st.session_state.dropped = list(dict.fromkeys(dropped))
-        if message.text.strip():
-            _ask(message.text)
+    _dropped().extend(documents.add_uploads(account, message.files))
+    if message.text.strip():
+        _ask(message.text)
 
 
-def _ask(question: str, attached: list[str] | None = None) -> None:
+@action
+def _ask(account: Account, question: str, attached: list[str] | None = None) -> None:
     """A callback, so that it happens exactly once however the rerun after it ends."""
-    if (account := current_account()) is None:
-        return
-    conversation_id = st.query_params.get("c")
-    ids = st.session_state.get("dropped", []) if attached is None else attached
-    attachments = [document for document in account.library.documents() if document.id in ids]
+    conversation_id, dropped = st.query_params.get("c"), _dropped()
+    attachments = account.library.documents(dropped if attached is None else attached)
     options = None if conversation_id else st.session_state.get("options", Options())
+    if options and options.model not in service().models.choices():
+        options = replace(options, model=None)
     try:
         run = account.conversations.ask(question, conversation_id, attachments=attachments, options=options)
-    except UserError as error:
-        notify(str(error))
+    except UserError:
         st.session_state.message = question
-        return
+        raise
+    dropped.clear()
+    st.session_state.pop("options", None)
     st.query_params["c"] = run.conversation_id
-    st.session_state.dropped = []
 
 
-def _greeting(account: Account) -> None:
+@action
+def _ask_sample(account: Account, question: str) -> None:
+    _ask(question, [account.add_sample().document.id])
+
+
+@action
+def _stop(account: Account, conversation_id: str) -> None:
+    account.conversations.stop(conversation_id)
+
+
+@action
+def _delete(account: Account, conversation_id: str) -> None:
+    st.query_params.clear()
+    account.conversations.delete(conversation_id)
+
+
+def _greeting() -> None:
     st.space("large")
     st.title(t("greeting"), anchor=False)
     st.write(t("greeting_text"))
     if problem := service().models.problem():
         st.info(plain(problem), icon=":material/info:")
 
-    def ask_sample(question: str) -> None:
-        _ask(question, [account.add_sample().document.id])
-
     st.caption(t("starters_sample"))
     with st.container(horizontal=True):
         for question in (t("starter_1"), t("starter_2")):
-            st.button(plain(question), icon=":material/description:", on_click=ask_sample, args=(question,))
+            st.button(plain(question), icon=":material/description:", on_click=_ask_sample, args=(question,))
     st.caption(t("starters_other"))
     with st.container(horizontal=True):
         for question in (t("starter_3"), t("starter_4")):
@@ -104,20 +125,18 @@ def _heading(account: Account, conversation: Conversation) -> None:
                 with explained():
                     account.conversations.rename(conversation.id, title)
                     st.rerun()
-            if st.button(t("delete_chat"), icon=":material/delete:", type="tertiary"):
-                account.conversations.delete(conversation.id)
-                del st.query_params["c"]
-                st.rerun()
+            st.button(
+                t("delete_chat"), icon=":material/delete:", type="tertiary", on_click=_delete, args=(conversation.id,)
+            )
 
 
 def _turns(account: Account, conversation: Conversation, runs: dict[str, RunState]) -> None:
     sources = {source.n: source for run in runs.values() for source in run.sources()}
     states = list(runs.values())
-    # A failed turn gives way to its retry.
     turns = [
-        (run_id, run)
-        for (run_id, run), following in zip(runs.items(), [*states[1:], None], strict=True)
-        if not (following and following.started.input == run.started.input and run.finished and run.finished.error)
+        pair
+        for pair, following in zip(runs.items(), [*states[1:], None], strict=True)
+        if not retried(pair[1], following)
     ]
     key = f"shown-{conversation.id}"
     shown = st.session_state.get(key, _SHOWN_TURNS)
@@ -125,9 +144,14 @@ def _turns(account: Account, conversation: Conversation, runs: dict[str, RunStat
         st.button(t("earlier"), type="tertiary", on_click=lambda: st.session_state.update({key: shown + _SHOWN_TURNS}))
     for run_id, run in turns[-shown:]:
         turn.show_question(run)
+        if run is states[-1] and run.finished and run.started.attachments:
+            attached = account.library.documents([attachment.id for attachment in run.started.attachments])
+            documents.show_list(account, [d.id for d in attached if d.status != "ready"], "attached-")
         with st.chat_message("assistant", avatar=ICON):
             if run.finished:
                 turn.show_reply(run_id, run, sources)
+            elif not all(earlier.finished for earlier in states[: list(runs).index(run_id)]):
+                st.caption(t("waiting"))
             else:
                 # Redrawing takes processor time from a built-in model, which writes slowly anyway.
                 local = (run.started.model or "").startswith("builtin:")

@@ -1,84 +1,139 @@
 """Uploads and document rows, as the Library page and the chat both show them."""
 
 from collections.abc import Collection, Sequence
+from pathlib import PurePath
 
 import streamlit as st
 from streamlit.typing import UploadedFile
 
+from assistants.evidence.sources import Source
+from knowledge.library import Work
 from llm_os.service.core import Account
 from llm_os.web.markup import plain
-from llm_os.web.sign_in import require_sign_in
+from llm_os.web.sign_in import action, require_sign_in
+from llm_os.web.source_view import open_source
 from llm_os.web.strings import t
 from llm_os.web.widgets import notify
 from storage.errors import UserError
-from storage.tables import Document, Job
+from storage.tables import Document
 
 
 def add_uploads(account: Account, files: Sequence[UploadedFile]) -> list[str]:
     """Gives the documents' ids."""
-    ids = []
+    ids, names, duplicates = [], set(), []
     for file in files:
+        name, copy = PurePath(file.name), 1
+        if any(part.startswith((".", "~$")) for part in name.parts[1:]):
+            continue  # the hidden files of a folder
+        while name in names:  # or one would replace the other
+            copy += 1
+            name = name.with_stem(f"{PurePath(file.name).stem} ({copy})")
+        names.add(name)
         try:
-            added = account.library.add(file.name, file.getvalue())
+            added = account.library.add(name.as_posix() if copy > 1 else file.name, file.getvalue())
         except UserError as error:
             notify(f"{file.name}: {error}")
             continue
         ids.append(added.document.id)
-        if added.duplicate:
-            notify(t("duplicate", name=file.name, known=added.document.name))
+        duplicates += [t("duplicate", name=file.name, known=added.document.name)] if added.duplicate else []
+    if duplicates:
+        notify(duplicates[0] if len(duplicates) == 1 else t("duplicates", n=len(duplicates)))
     return ids
 
 
-def show_list(account: Account, ids: Collection[str]) -> None:
-    """Polls only while one of the documents is being worked on."""
-
-    def busy(jobs: dict[str, Job]) -> bool:
-        return any(subject in ids and not job.note for subject, job in jobs.items())
-
-    polling = busy(account.library.jobs())
+def show_list(account: Account, ids: Collection[str], key: str = "") -> None:
+    """Polls only while one of the documents is being worked on. `key` tells two lists on a page apart."""
+    library = account.library
+    polling = bool(library.work(library.documents(ids)))
 
     @st.fragment(run_every=1 if polling else None)
     def rows() -> None:
         require_sign_in()
-        jobs = account.library.jobs()
-        if busy(jobs) != polling:
+        documents = library.documents(ids)
+        work, collections = library.work(documents), library.collections.of_documents()
+        if bool(work) != polling or st.session_state.pop("documents_changed", False):
             st.rerun()
-        for document in account.library.documents():
-            if document.id in ids:
-                _row(account, document, jobs.get(document.id))
+        for document in documents:
+            with st.container(border=True, gap="xsmall", key=f"document-{key}{document.id}"):
+                _row(account, document, work.get(document.id), collections.get(document.id, []), key + document.id)
 
+    st.session_state.pop("documents_changed", None)
     rows()
 
 
 def show_progress(account: Account, ids: Collection[str]) -> None:
-    jobs = account.library.jobs()
-    for document in account.library.documents():
-        if document.id in ids and document.status == "reading" and (job := jobs.get(document.id)):
-            st.progress(job.progress, f"{t('reading')} {plain(document.name)}")
+    unread = [document for document in account.library.documents(ids) if document.status != "ready"]
+    work = account.library.work(unread)
+    for document in unread:
+        if left := work.get(document.id):
+            st.progress(left.done, f"{plain(document.name)}: {t(left.stage, n=document.pages)}")
 
 
-def _row(account: Account, document: Document, job: Job | None) -> None:
-    with st.container(border=True, gap="xsmall", key=f"document-{document.id}"):
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            st.text(document.name, width="stretch")
-            if document.status == "failed" and st.button(t("retry"), key=f"retry-{document.id}", type="tertiary"):
-                account.library.retry(document.id)
-                st.rerun()
-            with st.popover(t("delete"), type="tertiary", key=f"menu-{document.id}"):
-                if st.button(t("delete_document"), key=f"delete-{document.id}", icon=":material/delete:"):
-                    account.library.remove(document.id)
-                    st.rerun()
-        if document.error:
-            (st.warning if document.status == "locked" else st.error)(plain(document.error))
-        elif job and not job.note:
-            st.progress(job.progress, t("reading" if document.status == "reading" else "embedding", n=document.pages))
-        else:
-            st.caption(t("ready", n=document.pages))
-        for warning in [*document.warnings, *([job.note] if job and job.note else [])]:
-            st.caption(f":material/warning: {plain(warning)}")
-        if document.status == "locked":
-            with st.form(f"unlock-{document.id}", border=False):
-                password = st.text_input(t("password"), type="password", autocomplete="off")
-                if st.form_submit_button(t("unlock")):
-                    account.library.retry(document.id, password)
-                    st.rerun()
+def _row(account: Account, document: Document, work: Work | None, collections: list[str], key: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.text(document.name, width="stretch")
+        if document.status == "failed":
+            st.button(t("retry"), key=f"retry-{key}", type="tertiary", on_click=_retry, args=(document.id, ""))
+        elif document.status == "ready" and st.button(t("preview"), key=f"preview-{key}", type="tertiary"):
+            open_source(Source(kind="passage", title=document.name, text="", document_id=document.id, page=1))
+        with st.popover(t("manage"), type="tertiary", key=f"menu-{key}"):
+            _menu(account, document, collections, key)
+    if document.error:
+        (st.warning if document.status == "locked" else st.error)(plain(document.error))
+    elif work and not work.held_up:
+        st.progress(work.done, t(work.stage, n=document.pages))
+    else:
+        status = t("ready", n=document.pages) if document.status == "ready" else t("reading")
+        st.caption(" · ".join([status, *(f":material/folder: {plain(name)}" for name in collections)]))
+    for warning in filter(None, [*document.warnings, work.held_up if work else ""]):
+        st.caption(f":material/warning: {plain(warning)}")
+    if document.status == "locked":
+        with st.form(f"unlock-{key}", border=False):
+            st.text_input(t("password"), type="password", autocomplete="off", key=f"password-{key}")
+            st.form_submit_button(t("unlock"), on_click=_retry, args=(document.id, f"password-{key}"))
+
+
+def _menu(account: Account, document: Document, collections: list[str], key: str) -> None:
+    names = [collection.name for collection in account.library.collections.all()]
+    chosen, upload = f"collections-{key}-{collections}", f"replace-{key}"
+    st.multiselect(
+        t("collections"),
+        names,
+        collections,
+        key=chosen,
+        accept_new_options=True,
+        placeholder=t("collection_placeholder"),
+        on_change=_regroup,
+        args=(document.id, chosen),
+    )
+    st.file_uploader(t("replace"), key=upload, on_change=_replace, args=(document.id, upload))
+    st.button(
+        t("delete_document"), key=f"delete-{key}", icon=":material/delete:", on_click=_remove, args=(document.id,)
+    )
+
+
+@action
+def _retry(account: Account, document_id: str, password_key: str) -> None:
+    st.session_state.documents_changed = True
+    account.library.retry(document_id, st.session_state.get(password_key))
+
+
+@action
+def _regroup(account: Account, document_id: str, key: str) -> None:
+    st.session_state.documents_changed = True
+    account.library.collections.put(document_id, st.session_state[key], only=True)
+
+
+@action
+def _replace(account: Account, document_id: str, key: str) -> None:
+    st.session_state.documents_changed = True
+    if file := st.session_state[key]:
+        added = account.library.replace(document_id, file.name, file.getvalue())
+        if added.duplicate:
+            notify(t("duplicate", name=file.name, known=added.document.name))
+
+
+@action
+def _remove(account: Account, document_id: str) -> None:
+    st.session_state.documents_changed = True
+    account.library.remove(document_id)

@@ -1,4 +1,4 @@
-"""The Library page: add, search and remove documents."""
+"""The Library page: add, search and manage documents."""
 
 import math
 
@@ -8,19 +8,53 @@ from assistants.tools.library import passage_source
 from llm_os.service.core import Account
 from llm_os.web import documents
 from llm_os.web.markup import plain
-from llm_os.web.sign_in import current_account
+from llm_os.web.sign_in import action
 from llm_os.web.source_view import open_source, source_label
 from llm_os.web.strings import t
-from llm_os.web.widgets import show_notices
+from llm_os.web.widgets import explained, notify, show_notices
 
 _PER_PAGE = 20
 
 
 def show(account: Account) -> None:
     st.title(t("library"), anchor=False)
+    _adding(account)
+    show_notices()
+    if not account.library.documents():
+        st.write(t("empty_library"))
+        if st.button(t("add_sample"), icon=":material/description:"):
+            account.add_sample()
+            st.rerun()
+        return
+    collections = {collection.id: collection.name for collection in account.library.collections.all()}
+    with st.container(horizontal=True):
+        label = t("search_documents")
+        query = st.text_input(label, placeholder=label, label_visibility="collapsed", type="search")
+        shown = None
+        if collections:
+            shown = st.selectbox(
+                t("collection"),
+                collections,
+                index=None,
+                format_func=collections.__getitem__,
+                placeholder=t("all_documents"),
+                label_visibility="collapsed",
+                key="collection",
+                width=220,
+            )
+    if query:
+        _hits(account, query, [shown] if shown else [])
+    else:
+        _listing(account, shown)
+
+
+def _adding(account: Account) -> None:
+    files, folder, address, *synced = st.tabs(
+        [t("add_files"), t("add_folder"), t("add_url"), *[t("sync")] * account.user.is_admin]
+    )
     # A new key empties the uploader, so that a file is handed over once.
     key = f"upload-{st.session_state.get('uploads', 0)}"
-    st.file_uploader(
+    files.file_uploader(
         t("add_files"),
         accept_multiple_files=True,
         key=key,
@@ -28,41 +62,96 @@ def show(account: Account) -> None:
         args=(key,),
         label_visibility="collapsed",
     )
-    show_notices()
-    everything = account.library.documents()
-    if not everything:
-        st.write(t("empty_library"))
-        if st.button(t("add_sample"), icon=":material/description:"):
-            account.add_sample()
-            st.rerun()
-        return
-    label = t("search_documents")
-    if query := st.text_input(label, placeholder=label, label_visibility="collapsed", type="search"):
-        _hits(account, query)
-        return
-    st.caption(t("documents", n=len(everything)))
+    files.caption(t("formats"))
+    key += "-folder"
+    folder.file_uploader(
+        t("add_folder"),
+        accept_multiple_files="directory",
+        key=key,
+        on_change=_uploaded,
+        args=(key,),
+        label_visibility="collapsed",
+    )
+    with address.form("url", border=False), st.container(horizontal=True):
+        url = st.text_input(t("add_url"), placeholder="https://", label_visibility="collapsed")
+        if st.form_submit_button(t("add")):
+            with address, explained(), st.spinner():
+                added = account.imports.add_url(url)
+                _collect(account, [added.document.id])
+                if added.duplicate:
+                    notify(t("duplicate", name=url, known=added.document.name))
+    for tab in synced:
+        with tab:
+            _folders(account)
+
+
+def _folders(account: Account) -> None:
+    st.caption(t("sync_text"))
+    with st.form("sync", border=False), st.container(horizontal=True):
+        path = st.text_input(t("sync_path"), placeholder=t("sync_path"), label_visibility="collapsed")
+        started = st.form_submit_button(t("sync_start"))
+    if started:
+        with explained(), st.spinner():
+            account.imports.start_sync(path)
+    for folder, problem in account.imports.folders():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.text(f"{folder.path} ({t('documents', n=len(folder.files))})", width="stretch")
+            st.button(t("sync_stop"), key=f"stop-{folder.id}", type="tertiary", on_click=_stop_sync, args=(folder.id,))
+        if problem:
+            st.caption(f":material/warning: {plain(problem)}")
+
+
+def _listing(account: Account, collection: str | None) -> None:
+    listed = account.library.limited_to([collection] if collection else []).documents()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        failed = [document for document in listed if document.error]
+        st.caption(t("documents", n=len(listed)), width="stretch")
+        if failed and len(listed) > _PER_PAGE and st.toggle(t("only_failed", n=len(failed))):
+            listed = failed
+        if collection:
+            st.button(t("delete_collection"), type="tertiary", on_click=_delete_collection, args=(collection,))
     rows = st.container(gap="xsmall")
-    pages = math.ceil(len(everything) / _PER_PAGE)
+    pages = math.ceil(len(listed) / _PER_PAGE)
     first = (st.pagination(pages) - 1) * _PER_PAGE if pages > 1 else 0
     with rows:
-        documents.show_list(account, [document.id for document in everything[first : first + _PER_PAGE]])
+        documents.show_list(account, [document.id for document in listed[first : first + _PER_PAGE]])
 
 
-def _uploaded(key: str) -> None:
-    if account := current_account():
-        documents.add_uploads(account, st.session_state.get(key) or [])
-    st.session_state.uploads = st.session_state.get("uploads", 0) + 1
-
-
-def _hits(account: Account, query: str) -> None:
+def _hits(account: Account, query: str, within: list[str]) -> None:
     with st.spinner():
-        hits = account.library.search(query, limit=10, size=500)
+        hits = account.library.search(query, limit=10, size=500, within=within)
     if not hits:
         st.write(t("no_hits"))
-    for rank, source in enumerate(map(passage_source, hits)):
+    for rank, hit in enumerate(hits):
+        source = passage_source(hit)
         with st.container(border=True, gap="xsmall"):
             if st.button(
                 f"**{plain(source_label(source))}**", key=f"hit-{rank}", type="tertiary", icon=":material/article:"
             ):
                 open_source(source)
-            st.text(source.text)
+            st.text(hit.with_head)
+
+
+def _collect(account: Account, ids: list[str]) -> None:
+    """What is added while a collection is shown goes into it, or it would seem to vanish."""
+    collections = account.library.collections
+    shown = [each.name for each in collections.all() if each.id == st.session_state.get("collection")]
+    for document_id in ids if shown else ():
+        collections.put(document_id, shown)
+
+
+@action
+def _uploaded(account: Account, key: str) -> None:
+    st.session_state.uploads = st.session_state.get("uploads", 0) + 1
+    _collect(account, documents.add_uploads(account, st.session_state.get(key) or []))
+
+
+@action
+def _stop_sync(account: Account, folder_id: str) -> None:
+    account.imports.stop_sync(folder_id)
+
+
+@action
+def _delete_collection(account: Account, collection_id: str) -> None:
+    account.library.collections.delete(collection_id)
+    st.session_state.collection = None

@@ -6,6 +6,7 @@ Streamlit's own Markdown would load remote images, read `:red[x]` as a directive
 import re
 from collections.abc import Mapping, Sequence
 from html import escape
+from itertools import groupby
 from typing import Any
 
 import nh3
@@ -25,6 +26,7 @@ _MATH = re.compile(
 # Between single dollars, only what could not be a price or a ticker is a formula.
 _PLAINLY_MATH = re.compile(r"\\[a-zA-Z]|[\^_][\w{]|^[a-zA-Z]$|^[a-zA-Z] ?=")
 _MATH_BLOCK = re.compile(r"(?:\$\$(.+?)\$\$|\\\[(.+?)\\\])[ \t]*$", re.DOTALL | re.MULTILINE)
+_BOLD = re.compile(r"\*\*([^\s*](?:[^*\n]*[^\s*])?)\*\*")
 _MATH_TAGS = {"math", "mi", "mn", "mo", "mtext", "mspace", "mrow", "mfrac", "msqrt", "mroot", "mstyle", "mpadded"}
 _MATH_TAGS |= {"msub", "msup", "msubsup", "munder", "mover", "munderover", "mtable", "mtr", "mtd"}
 _MATH_ATTRIBUTES = {"*": {"display", "displaystyle", "mathvariant", "stretchy", "fence", "accent", "columnalign"}}
@@ -40,6 +42,32 @@ def citation(source: Source, label: str = "") -> str:
     kind = "chip" if label else "cite"
     described = f'title="{name}" aria-label="[{source.n}] {name}"'
     return f'<button class="{kind}" data-source="{source.n}" {described}>{shown}</button>'
+
+
+def text_html(text: str, start: int, end: int) -> str:
+    """A page of a file that has no fixed look, with its tables drawn and the lines of a passage marked."""
+    parts, at = [], 0
+    for is_table, lines in groupby(text.split("\n"), lambda line: line.startswith("|")):
+        drawn = []
+        for line in lines:
+            first, last = (min(max(edge - at, 0), len(line)) for edge in (start, end))
+            at += len(line) + 1
+            if is_table:
+                cells = (
+                    escape(cell.strip().replace(r"\|", "|"))
+                    for cell in re.split(r"(?<!\\)\|", line[1:].removesuffix("|"))
+                )
+                drawn.append(
+                    f"<tr>{''.join(f'<td>{_marked(cell * (first < last)) or cell}</td>' for cell in cells)}</tr>"
+                )
+            else:
+                drawn.append(f"<p>{escape(line[:first])}{_marked(escape(line[first:last]))}{escape(line[last:])}</p>")
+        parts.append(f"<table>{''.join(drawn)}</table>" if is_table else "".join(drawn))
+    return f'<div class="text">{"".join(parts)}</div>'
+
+
+def _marked(html: str) -> str:
+    return f"<mark>{html}</mark>" if html else ""
 
 
 def plain(text: str) -> str:
@@ -92,6 +120,19 @@ def _citation(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _chinese_bold(state: StateInline, silent: bool) -> bool:
+    """CommonMark lets `**` close after punctuation only before a space, and Chinese has no spaces."""
+    found = None if silent else _BOLD.match(state.src, state.pos, state.posMax)
+    if not found or not re.search("[\u3000-\u9fff\uff00-\uffef]", state.src[max(state.pos - 1, 0) : found.end() + 1]):
+        return False
+    end, state.pos, state.posMax = state.posMax, *found.span(1)
+    state.push("strong_open", "strong", 1)
+    state.md.inline.tokenize(state)
+    state.push("strong_close", "strong", -1)
+    state.pos, state.posMax = found.end(), end
+    return True
+
+
 def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
     return escape(f"![{tokens[index].content}]({tokens[index].attrs['src']})")
 
@@ -110,6 +151,7 @@ _MARKDOWN = _Markdown("js-default", {"breaks": True}).disable("reference")
 _MARKDOWN.inline.add_terminator_char("【")
 _MARKDOWN.inline.ruler.before("escape", "math", _inline_math)
 _MARKDOWN.inline.ruler.before("link", "citation", _citation)
+_MARKDOWN.inline.ruler.before("emphasis", "chinese_bold", _chinese_bold)
 _MARKDOWN.block.ruler.before("fence", "math", _block_math, {"alt": ["paragraph"]})
 _MARKDOWN.add_render_rule("image", _image)
 _MARKDOWN.add_render_rule("link_open", _link)

@@ -35,6 +35,8 @@ def show(user: User) -> None:
     with st.container(horizontal=True):
         save = st.button(t("use_model"), type="primary")
         test = st.button(t("test"))
+        if models.is_saved(provider):
+            st.button(t("forget"), type="tertiary", on_click=models.forget, args=(user, provider))
     with explained():
         if save:
             models.save(user, provider, url, key, name or "", names)

@@ -5,7 +5,7 @@ import streamlit as st
 from llm_os.service.accounts import MIN_PASSWORD, require_admin
 from llm_os.service.core import Account
 from llm_os.service.models import model_label
-from llm_os.web import builtin_form, provider_form
+from llm_os.web import builtin_form, provider_form, search_form
 from llm_os.web.markup import plain
 from llm_os.web.process import service
 from llm_os.web.strings import t
@@ -37,6 +37,8 @@ def show(account: Account) -> None:
             st.caption(plain(t("pinned_model")))
         _model_forms(account)
         _users(account)
+        st.header(t("search"), anchor=False)
+        search_form.show(account.user)
 
 
 def _model_forms(account: Account) -> None:

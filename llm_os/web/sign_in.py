@@ -1,5 +1,8 @@
 """The first-run and sign-in forms."""
 
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec
+
 import streamlit as st
 
 from llm_os.service.accounts import MIN_PASSWORD
@@ -8,8 +11,10 @@ from llm_os.web.guard import ADDRESS_HEADER, LOCAL_HEADER
 from llm_os.web.process import service
 from llm_os.web.routes import COOKIE
 from llm_os.web.strings import t
-from llm_os.web.widgets import ICON, explained, set_cookie
+from llm_os.web.widgets import ICON, explained, notify, set_cookie
 from storage.errors import UserError
+
+P = ParamSpec("P")
 
 
 def current_account() -> Account | None:
@@ -22,6 +27,19 @@ def require_sign_in() -> None:
     """For fragments, which rerun without the shell."""
     if current_account() is None:
         st.rerun()
+
+
+def action(callback: Callable[Concatenate[Account, P], None]) -> Callable[P, None]:
+    """A widget's callback that acts as the signed-in user. A refusal becomes a notice, and the page still draws."""
+
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
+        try:
+            if account := current_account():
+                callback(account, *args, **kwargs)
+        except UserError as error:
+            notify(str(error))
+
+    return guarded
 
 
 def show() -> None:

@@ -45,7 +45,10 @@ def show_reply(run_id: str, run: RunState, sources: Mapping[int, Source]) -> Non
 
 
 def _steps(key: str, run: RunState, sources: Mapping[int, Source], *, over: bool) -> None:
+    said = {id(step.calls[0]): step.reply.text.strip() for step in run.steps if step.calls}
     for number, (_, call) in enumerate(run.calls(nested=False)):
+        if text := said.get(id(call)):
+            _clickable(answer_html(text, sources), f"said-{key}-{number}", sources)
         label, state = _label(call, over)
         status = st.status(label, type="step", state=state, expanded=state == "running" and call.child is not None)
         # Leaving a `with` block on the status itself would mark it complete.

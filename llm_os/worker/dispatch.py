@@ -27,13 +27,30 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_AT_ONCE = {"run": 64, "read": min(os.cpu_count() or 1, 4), "embed": 1, "download": 1, "tidy": 1}
-_CODE = dict.fromkeys(_AT_ONCE, "knowledge.ingestion") | {
-    "run": "llm_os.worker.runs",
-    "download": "llm_os.worker.downloads",
-}
-# Embedding takes every core. While anyone waits for an answer or a document, it does one batch in this time.
+# Embedding and OCR take every core. While anyone waits for an answer or a document, they do one step in this time.
 _YIELD_SECONDS = 45
+
+
+@dataclass(frozen=True)
+class _Kind:
+    """Importing every kind's code takes seconds in all, so each is named here and imported on first use."""
+
+    module: str
+    function: str = ""  # takes the engine and the job; one that gives way is a generator
+    at_once: int = 1
+    gives_way_to: tuple[str, ...] = ()
+
+
+_KINDS = {
+    "run": _Kind("llm_os.worker.runs", at_once=64),
+    "download": _Kind("llm_os.worker.downloads"),
+    "read": _Kind("knowledge.ingestion.reading", "read", min(os.cpu_count() or 1, 4)),
+    "index": _Kind("knowledge.ingestion.indexing", "index"),
+    "scan": _Kind("knowledge.ingestion.reading", "scan", gives_way_to=("read",)),
+    "embed": _Kind("knowledge.ingestion.embedding", "embed", gives_way_to=("run", "read", "index", "scan")),
+    "sync": _Kind("knowledge.folders", "sync"),
+    "tidy": _Kind("knowledge.ingestion.indexing", "tidy"),
+}
 
 
 @dataclass
@@ -59,6 +76,7 @@ class Worker:
         self._woken = asyncio.Event()
         self._leaving = False
         self._renewed = 0.0
+        self._due_kinds: set[str] = set()
 
     def __enter__(self) -> Self:
         self._jobs.wake = self._wake
@@ -86,6 +104,8 @@ class Worker:
                 await self._tick()
             except DatabaseUnavailableError as error:
                 logger.warning("%s", error)
+            except Exception:
+                logger.exception("The worker could not look for jobs")
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._woken.wait(), 0.25 if self._active else 1)
         tasks = [active.task for active in self._active.values()]
@@ -100,6 +120,7 @@ class Worker:
     async def _tick(self) -> None:
         running = dict(self._active)
         due, stopping = await asyncio.to_thread(self._survey)
+        self._due_kinds = {job.kind for job in due if self._wanted(job)}
         held = {job.id for job in due if job.worker == self.name}
         for active in running.values():
             if active.job.subject in stopping:
@@ -108,7 +129,7 @@ class Worker:
                 active.task.cancel()
         busy = Counter(active.job.kind for active in self._active.values())
         for job in due:
-            free = job.id not in running and busy[job.kind] < _AT_ONCE.get(job.kind, 0) and self._may_take(job)
+            free = job.id not in running and busy[job.kind] < _KINDS[job.kind].at_once and self._may_take(job)
             if free and await asyncio.to_thread(self._jobs.claim, job, self.name):
                 busy[job.kind] += 1
                 self._active[job.id] = active = _Active(job)
@@ -152,45 +173,33 @@ class Worker:
             self._woken.set()
 
     async def _do(self, active: _Active) -> None:
-        job = active.job
-        # Importing each kind's code takes seconds in all, so it happens on first use and off this loop.
-        await asyncio.to_thread(import_module, _CODE[job.kind])
+        job, kind = active.job, _KINDS[active.job.kind]
+        module = await asyncio.to_thread(import_module, kind.module)
         if job.kind == "run":
-            from llm_os.worker.runs import Runs
-
-            self._runs = self._runs or Runs(self._service)
-            await self._runs.carry_out(job, active.stop)
+            self._runs = runs = self._runs or module.Runs(self._service)
+            await runs.carry_out(job, active.stop)
         elif job.kind == "download":
-            from llm_os.worker.downloads import download_model
+            await asyncio.to_thread(module.download_model, self._service, job)
+        elif steps := await asyncio.to_thread(getattr(module, kind.function), self._service.engine, job):
+            await self._give_way(kind)
+            while await asyncio.to_thread(next, steps, False):
+                await self._give_way(kind)
 
-            await asyncio.to_thread(download_model, self._service, job)
-        else:
-            from knowledge import ingestion
-
-            engine = self._service.engine
-            if job.kind == "embed":
-                batches = ingestion.embed(engine, job)
-                await self._give_way()
-                while await asyncio.to_thread(next, batches, False):
-                    await self._give_way()
-            else:
-                await asyncio.to_thread(ingestion.read if job.kind == "read" else ingestion.tidy, engine, job)
-
-    async def _give_way(self) -> None:
+    async def _give_way(self, kind: _Kind) -> None:
         deadline = time.monotonic() + _YIELD_SECONDS
-        while time.monotonic() < deadline and any(a.job.kind in ("run", "read") for a in self._active.values()):
-            await asyncio.sleep(0.2)
+        while time.monotonic() < deadline and self._due_kinds.intersection(kind.gives_way_to):
+            await asyncio.sleep(0.1)
 
     def _give_up(self, job: Job, error: Exception) -> None:
         said = str(error)
         if not isinstance(error, UserError):
             logger.error("The %s job on %s failed", job.kind, job.subject, exc_info=error)
             said = f"An unexpected fault ({type(error).__name__}) stopped this; try again, and see the server's log."
-        if job.kind == "read":
-            from knowledge.ingestion import mark_unread
+        if job.kind in ("read", "scan"):
+            from knowledge.ingestion.reading import mark_unread
 
             mark_unread(self._service.engine, job, said)
         elif job.kind == "download":
             self._jobs.fail(job, said)
         else:
-            self._jobs.postpone(job, 120, said)
+            self._jobs.postpone(job, getattr(error, "retry_seconds", 60), said)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -10,15 +11,17 @@ from sqlalchemy import select, update
 from assistants.kernel.events import Event, RunFinished
 from assistants.kernel.journal import Journal
 from assistants.kernel.loop import Agent, advance
-from assistants.models.builtin.server import BuiltinServer
+from assistants.models.builtin.server import BuiltinServer, OneAtATime
 from assistants.models.client import ChatModel, http_client
 from assistants.models.profiles import profile_for
 from assistants.specialists.team import orchestrator
+from assistants.tools.library import settled, why_unread
 from assistants.tools.resources import Resources
 from llm_os.service.builtin import BUILTIN
 from llm_os.service.conversations import entry, folded
 from llm_os.service.core import Service
 from storage import log
+from storage.errors import UserError
 from storage.jobs import LeaseLostError
 from storage.tables import Command, Conversation, Job, Run, User
 
@@ -53,13 +56,19 @@ class Runs:
                 error = None if work.cancelled() else work.exception()
                 await journal.flush()
         if error:
-            logger.error("Run %s failed", job.subject, exc_info=error)
-            said = f"The run failed unexpectedly ({type(error).__name__}); try again, and see the server's log."
+            said = str(error)
+            if not isinstance(error, UserError):
+                logger.error("Run %s failed", job.subject, exc_info=error)
+                said = f"The run failed unexpectedly ({type(error).__name__}); try again, and see the server's log."
             await journal.commit(RunFinished(outcome="failed", answer=state.answer, error=said))
         elif not state.finished:
             await journal.commit(RunFinished(outcome="cancelled", answer=state.answer))
 
     async def _advance(self, journal: Journal, user: User) -> None:
+        if attached := [attachment.id for attachment in journal.state.started.attachments]:
+            documents = await settled(self._service.account(user).library, attached, math.inf)
+            if documents and all(document.error for document in documents):
+                raise UserError(why_unread(documents[0]))
         await advance(await asyncio.to_thread(self._agent, journal, user), journal)
 
     def _open(self, job: Job) -> tuple[Journal, User, bool]:
@@ -93,6 +102,7 @@ class Runs:
             # With no model the run can only fail, but it can first show what the library holds.
             profile = replace(profile, search_first=True, passage_size=900)
         connect = partial(service.models.connect, provider, name, self._builtin)
-        settings, library = service.settings, service.account(user).library
+        settings, library = service.settings, service.account(user).library.limited_to(started.within)
         resources = Resources(library, profile, settings.home, settings.searxng_url, settings.allow_hosts)
-        return orchestrator(ChatModel(name, profile, connect, self._http), resources, started)
+        model = ChatModel(name, profile, connect, self._http)
+        return orchestrator(OneAtATime(model, self._builtin.turn) if provider == BUILTIN else model, resources, started)

@@ -5,10 +5,14 @@ import json
 import os
 import secrets
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from assistants.kernel.model import ModelError
+from assistants.kernel.events import Reply
+from assistants.kernel.model import Message, Model, ModelError, OnText
 from assistants.models.endpoint import Endpoint
 
 _CONTEXT_TOKENS = 8192
@@ -19,6 +23,7 @@ class BuiltinServer:
 
     def __init__(self, home: Path) -> None:
         self._log = home / "builtin-model.log"
+        self.turn = asyncio.Lock()
         self._starting = asyncio.Lock()
         self._process: asyncio.subprocess.Process | None = None
         self._serving: tuple[Path, Endpoint] | None = None
@@ -52,6 +57,22 @@ class BuiltinServer:
         raise ModelError(
             f"The built-in model could not be loaded (see {self._log}); download it again or pick another."
         )
+
+
+@dataclass(frozen=True)
+class OneAtATime:
+    """Replies take turns, so that a chat on another built-in model cannot unload this one in mid-answer."""
+
+    model: Model
+    turn: asyncio.Lock
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    async def reply(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]], on_text: OnText) -> Reply:
+        async with self.turn:
+            return await self.model.reply(messages, tools, on_text)
 
 
 def _serve() -> None:

@@ -1,0 +1,1 @@
+"""`llm-os eval`: measures, scored by code."""

@@ -1,0 +1,69 @@
+"""Adding what is not uploaded: web addresses, and folders on the server that are kept in sync."""
+
+import asyncio
+import mimetypes
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+from sqlalchemy import delete, select
+
+from knowledge.library import MAX_FILE_BYTES, Added, Library
+from knowledge.readers.formats import READERS
+from llm_os.service.accounts import require_admin
+from llm_os.settings import Settings
+from storage.errors import UserError
+from storage.store import Store
+from storage.tables import Folder, Job, User
+
+
+class Imports:
+    def __init__(self, settings: Settings, store: Store, user: User, library: Library) -> None:
+        self._settings = settings
+        self._store = store
+        self._user = user
+        self._library = library
+
+    def add_url(self, url: str, password: str | None = None) -> Added:
+        """Stores the page as it is now. Adding the same address again replaces it."""
+        from assistants.tools.fetch import download
+
+        fetched = asyncio.run(download(url, self._settings.allow_hosts, MAX_FILE_BYTES, seconds=300))
+        parts = urlsplit(fetched.url)
+        path = PurePosixPath(unquote(parts.path))
+        if path.suffix.lower() in READERS and not (fetched.kind == "text/html" and "htm" not in path.suffix):
+            name = path.name
+        else:
+            suffix = ".pdf" if fetched.content.startswith(b"%PDF-") else mimetypes.guess_extension(fetched.kind) or ""
+            name = f"{path.name or parts.hostname}{suffix}"
+        if any(document.name == name and document.url != fetched.url for document in self._library.documents()):
+            name = (
+                f"{parts.netloc}{path.parent.as_posix().rstrip('/')}/{parts.query + '/' if parts.query else ''}{name}"
+            )
+        return self._library.add(name, fetched.content, password, fetched.url)
+
+    def folders(self) -> list[tuple[Folder, str]]:
+        """Each with what went wrong in its last pass."""
+        notes = {job.subject: job.note for job in self._store.jobs.find(Job.kind == "sync")}
+        with self._store.database.read() as session:
+            folders = session.scalars(select(Folder).where(Folder.user_id == self._user.id).order_by(Folder.path))
+            return [(folder, notes.get(folder.id, "")) for folder in folders]
+
+    def start_sync(self, text: str) -> None:
+        require_admin(self._user)
+        path, home = Path(text.strip().strip('"')).expanduser().resolve(), self._settings.home
+        if not text.strip() or not path.is_dir():
+            raise UserError(f"{text} is not a folder on the server; check the path.")
+        if path.is_relative_to(home) or home.is_relative_to(path):
+            raise UserError("That folder overlaps the data folder; choose one beside it.")
+        if any(Path(folder.path).name == path.name for folder, _ in self.folders()):
+            raise UserError(f'A folder named "{path.name}" is already in sync; stop that one first, or rename this.')
+        with self._store.database.write() as session:
+            session.add(folder := Folder(user_id=self._user.id, path=str(path)))
+            session.flush()
+            self._store.jobs.add(session, "sync", folder.id)
+
+    def stop_sync(self, folder_id: str) -> None:
+        """Its documents stay in the library."""
+        mine = delete(Folder).where(Folder.id == folder_id, Folder.user_id == self._user.id)
+        with self._store.database.write() as session:
+            self._store.jobs.remove(session, session.scalars(mine.returning(Folder.id)).all())
