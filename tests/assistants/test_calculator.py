@@ -25,6 +25,8 @@ from assistants.tools.calculator import evaluate, format_number
         ("10²", "100"),
         ("round(2.675, 2)", "2.68"),
         ("math.sqrt(16)", "4"),
+        ("max(100,200)", "200"),
+        ("sum([168,151,99,171])", "589"),
         ("0 * -1", "0"),
     ],
 )
@@ -39,6 +41,7 @@ def test_arithmetic_as_people_write_it(expression, result):
         ("9^9^9^9", "too large"),
         ("sqrt(-1)", "no value"),
         ("sum([1,577, 1,373])", "thousands separators"),
+        ("10 % -3", "percent or remainder"),
         ("max(1,577)", "thousands separators"),
         ("__import__('os').getcwd()", "cannot be read"),
         ("1+" * 15_000 + "1", "over 20,000"),

@@ -173,3 +173,22 @@ def test_a_long_conversation_stays_within_a_small_models_budget(settings, model)
     assert cost(model.requests[-1]["messages"]) <= 5500
     assert "answer6" in model.sent()
     assert "answer0" not in model.sent()
+
+
+def test_a_question_on_a_file_that_cannot_be_read_says_so_and_asks_no_model(owner):
+    document = owner.library.add("notes.pdf", b"\x00\x01").document
+    assert (
+        "notes.pdf could not be used: This file is not a PDF"
+        in owner.ask("Well?", attachments=[document]).finished.error
+    )
+
+
+def test_a_stopped_question_that_is_asked_again_reaches_the_model_once(owner, model):
+    gate = threading.Event()
+    model.script(say("Half", gate), say("Whole."))
+    run = owner.conversations.ask("Unique question")
+    until(lambda: owner.state(run).answer)
+    owner.conversations.stop(run.conversation_id)
+    owner.ask("Unique question", run.conversation_id)
+    gate.set()
+    assert model.sent().count("Unique question") == 1

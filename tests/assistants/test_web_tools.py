@@ -75,7 +75,7 @@ def test_after_private_text_only_addresses_that_were_given_are_fetched(owner, mo
         call("fetch_url", url=f"{site.url}/page"),
         say("Done."),
     )
-    _, composed, given = results(owner.ask(f"看看 {site.url}/page，然后比较"))
+    _, composed, given = results(owner.ask(f"看看 {site.url}/page的内容，然后比较"))
     assert (composed.failed, given.failed) == (True, False)
     assert [visit.path for visit in site.visits] == ["/page"]
 

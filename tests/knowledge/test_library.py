@@ -5,7 +5,8 @@ from datetime import timedelta
 import pytest
 from reportlab.lib.pdfencrypt import StandardEncryption
 
-from knowledge import index, ingestion
+from knowledge import index
+from knowledge.ingestion import indexing
 from knowledge.library import MAX_FILE_BYTES, check_size
 from llm_os.service.core import Service
 from llm_os.worker.dispatch import Worker
@@ -101,7 +102,7 @@ def test_another_user_finds_nothing_and_keeps_their_own_copy(owner, guest):
 
 
 def test_a_deleted_document_leaves_search_at_once_and_then_the_disk(owner, settings, monkeypatch):
-    for module in (index, ingestion):
+    for module in (index, indexing):
         monkeypatch.setattr(module, "GRACE", timedelta(milliseconds=1))
     owner.add("kept.pdf", pdf(*["almonds"] * 30))
     document = owner.add("a.pdf", pdf("zzyzxqwv"))
@@ -144,5 +145,5 @@ def test_vectors_find_a_page_that_shares_no_word_with_the_question(service, hub)
     person = Person(service.account(service.accounts.owner()))
     with Worker(service):
         person.add("report.pdf", REPORT)
-        until(lambda: not person.library.jobs())
+        until(lambda: not person.library.work(person.library.documents()))
     assert person.found("workforce headcount")[0] == ("report.pdf", 3)

@@ -88,3 +88,7 @@ def test_both_languages_take_the_same_values_and_cover_every_tool():
         english, chinese = ({field for _, field, _, _ in Formatter().parse(text) if field} for text in pair)
         assert english == chinese, name
     assert {*SPECIALISTS, *(name + end for name in TOOL_NAMES for end in ("", "_doing", "_done"))} <= STRINGS.keys()
+
+
+def test_bold_closes_after_chinese_punctuation():
+    assert tree("**净利润：**增长 是**12%**的 **[1]**，").xpath("//strong//text()") == ["净利润：", "12%", "1"]

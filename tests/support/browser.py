@@ -28,7 +28,9 @@ def sign_in(page, name, password=PASSWORD):
 
 
 def attach(page, name, content):
-    page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "application/pdf", "buffer": content})
+    page.locator("input[type=file]").first.set_input_files(
+        {"name": name, "mimeType": "application/pdf", "buffer": content}
+    )
 
 
 def ask(page, question):

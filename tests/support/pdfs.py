@@ -2,6 +2,10 @@
 
 from io import BytesIO
 
+import pypdf
+import pypdfium2
+from pypdf.generic import DecodedStreamObject, NameObject
+from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfgen.canvas import Canvas
@@ -29,3 +33,40 @@ REPORT = pdf(
     "Results\nQuince revenue was $4,210 thousand.\nPear revenue was $980 thousand.",
     "Staff\nThe company employs 73 beekeepers.",
 )
+
+
+def drawn(*pages):
+    """A page for each list of (x, y from the top, text or picture), drawn in the order given."""
+    content = BytesIO()
+    canvas = Canvas(content, pagesize=(WIDTH, HEIGHT), invariant=True)
+    for page in pages:
+        for x, y, item in page:
+            if isinstance(item, str):
+                canvas.setFont("Helvetica", 10)
+                canvas.drawString(x, HEIGHT - y, item)
+            else:
+                canvas.drawImage(ImageReader(item), 0, 0, WIDTH, HEIGHT)
+        canvas.showPage()
+    canvas.save()
+    return content.getvalue()
+
+
+def picture(content):
+    """The first page, as a scanner would give it."""
+    return pypdfium2.PdfDocument(content)[0].render(scale=2).to_pil()
+
+
+def remapped(codes, characters):
+    """A page that shows `codes` in a font whose Unicode map turns them into `characters`."""
+    writer = pypdf.PdfWriter(clone_from=BytesIO(pdf(codes)))
+    pairs = "".join(
+        f"<{ord(code):02x}> <{ord(to):04x}>\n" for code, to in dict(zip(codes, characters, strict=True)).items()
+    )
+    cmap = DecodedStreamObject()
+    cmap.set_data(
+        f"1 begincodespacerange <00> <ff> endcodespacerange {len(set(codes))} beginbfchar\n{pairs}endbfchar".encode()
+    )
+    writer.pages[0]["/Resources"]["/Font"]["/F1"][NameObject("/ToUnicode")] = writer._add_object(cmap)
+    content = BytesIO()
+    writer.write(content)
+    return content.getvalue()

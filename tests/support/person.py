@@ -11,7 +11,11 @@ class Person:
         return self.settled(self.library.add(name, content, password).document.id)
 
     def settled(self, document_id):
-        until(lambda: self.library.document(document_id).status != "reading")
+        def searchable():
+            work = self.library.work([self.library.document(document_id)]).get(document_id)
+            return work is None or work.stage == "embedding"
+
+        until(searchable, 120)
         return self.library.document(document_id)
 
     def ask(self, question, conversation=None, **options):
@@ -24,6 +28,11 @@ class Person:
     def finished(self, run):
         until(lambda: self.state(run).finished)
         return self.state(run)
+
+    def text(self, name, content):
+        document = self.add(name, content)
+        assert document.error is None
+        return [page.body for page in self.library.pages(document.id)]
 
     def found(self, query, **options):
         return [(hit.document, hit.page) for hit in self.library.search(query, **options)]
