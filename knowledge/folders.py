@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +11,7 @@ from knowledge.engine import Engine
 from knowledge.library import Added, Library, check_size
 from knowledge.readers.formats import READERS
 from storage.errors import NotFoundError, UserError
-from storage.tables import Folder, Job
+from storage.tables import Document, Folder, Job
 
 SYNC_SECONDS = 30.0
 _SETTLE_SECONDS = 2.0  # a file that changed this recently may still be being copied
@@ -56,28 +56,48 @@ def sync(engine: Engine, job: Job) -> None:
         if (folder := session.get(Folder, job.subject)) is None:
             return
     root, library, known = Path(folder.path), Library(engine, folder.user_id), dict(folder.files)
-    present = {path.relative_to(root).as_posix(): path for path in files_under(root) if path.suffix.lower() in READERS}
-    if known and not present:
+    paths = {path.relative_to(root).as_posix(): path for path in files_under(root)}
+    present = {relative: path for relative, path in paths.items() if path.suffix.lower() in READERS}
+    if known and not paths:
         raise UserError(f"{root} is empty, as an unmounted disk would be, so nothing was removed; check the folder.")
-    for relative in known.keys() - present.keys():
-        with suppress(NotFoundError):
-            library.remove(known.pop(relative)["document"] or "")
-        # A copy of the removed file, or the file under its new name, was taken for a duplicate.
-        known = {name: seen for name, seen in known.items() if seen["document"] or name not in present}
+    stamps = {relative: stamp for relative, path in present.items() if (stamp := _settled_stamp(path))}
+    gone = known.keys() - present.keys()
+    changed = {relative for relative, stamp in stamps.items() if known.get(relative) != stamp}
+    held: dict[str, list[Document]] = defaultdict(list)
+    for document in library.documents():
+        held[document.name].append(document)
+
+    def drop(relative: str) -> None:
+        for document in held.pop(f"{root.name}/{relative}", []):
+            with suppress(NotFoundError):
+                library.remove(document.id)
+
+    for relative in gone:
+        drop(relative)
+        del known[relative]
+    # A file with no document of its own is a copy of another, which may since have changed or gone.
+    copies = {relative for relative in stamps if f"{root.name}/{relative}" not in held}
     problems = []
-    for relative, path in present.items():
+    for relative in sorted(changed) + sorted(copies - changed):
         try:
-            facts = path.stat()
-            stamp = [facts.st_size, facts.st_mtime_ns]
-            seen = known.get(relative, {"stamp": None, "document": None})
-            if seen["stamp"] != stamp and abs(time.time() - facts.st_mtime) >= _SETTLE_SECONDS:
-                added = add_file(library, path, f"{root.name}/{relative}")
-                library.collections.put(added.document.id, [root.name or "Folder"])
-                own = added.document.name == f"{root.name}/{relative}"
-                known[relative] = {"stamp": stamp, "document": added.document.id if own else None}
-        except (UserError, OSError) as error:
+            added = add_file(library, present[relative], name := f"{root.name}/{relative}")
+            library.collections.put(added.document.id, [root.name or "Folder"])
+            if added.document.name != name:
+                drop(relative)
+            known[relative] = stamps[relative]
+        except UserError as error:
             problems.append(f"{relative}: {error}")
+    if skipped := sorted(paths.keys() - present.keys()):
+        problems.append(f"Left out for their type: {', '.join(skipped[:3])}{' and more' * (len(skipped) > 3)}.")
     with store.database.write() as session:
         store.jobs.hold(session, job)
         session.get_one(Folder, folder.id).files = known
     store.jobs.postpone(job, SYNC_SECONDS, " ".join(problems[:3]))
+
+
+def _settled_stamp(path: Path) -> list[float] | None:
+    with suppress(OSError):
+        facts = path.stat()
+        if abs(time.time() - facts.st_mtime) >= _SETTLE_SECONDS:
+            return [facts.st_size, facts.st_mtime]
+    return None

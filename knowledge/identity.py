@@ -33,6 +33,7 @@ _QUARTER = re.compile(
     r"(?<![a-z])q([1-4])(?!\d{1}\b)|\b([1-4])q"
     r"|\b(first|second|third|fourth|1st|2nd|3rd|4th)[ -](?:fiscal )?quarter|([一二三四])季"
 )
+_LONG = 20_000  # characters
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _ORDINALS = {
     name: n
@@ -91,7 +92,7 @@ def _names(file_name: str, cover: str, title: str, text: str) -> dict[str, float
 
     def is_proper(word: str) -> bool:
         """An ordinary word is written in lower case somewhere. In a short text that may not show."""
-        return len(text) > 20_000 and len(re.findall(rf"(?<![\w./@]){re.escape(word.lower())}(?![\w.])", text)) < 2
+        return len(text) > _LONG and len(re.findall(rf"(?<![\w./@]){re.escape(word.lower())}(?![\w.])", text)) < 2
 
     if company := _company(cover, title, text, is_proper):
         parts = company.split()
@@ -118,7 +119,8 @@ def _names(file_name: str, cover: str, title: str, text: str) -> dict[str, float
         if part and not _NOT_NAMES.fullmatch(part.lower())
     ]
     if parts:
-        sure = len(parts) > 1 or not parts[0].isascii() or is_proper(parts[0])
+        # "Meeting notes" or "合同" may name a file or only a subject. A long document is likelier to be asked for.
+        sure = len(text) > _LONG and (len(parts) > 1 or not parts[0].isascii() or is_proper(parts[0]))
         add(" ".join(parts), 0.9 if sure else 0.4)
         for part in parts:
             add(part, 0.6 if is_proper(part) else 0.2)

@@ -13,7 +13,7 @@ import pyarrow as pa
 from filelock import FileLock
 from lancedb.expr import col
 from lancedb.index import FTS, BTree, IvfSq
-from lancedb.query import BooleanQuery, MatchQuery, Occur, PhraseQuery
+from lancedb.query import BooleanQuery, FullTextOperator, MatchQuery, Occur, PhraseQuery
 from numpy.typing import NDArray
 
 from knowledge.terms import ANALYSIS, searchable
@@ -78,8 +78,9 @@ class Index:
             table.delete(stale)
             table.add(rows)
 
-    def by_words(self, column: str, text: str, among: Among, limit: int, *more: str) -> list[Row]:
-        match = MatchQuery(searchable(text), column)  # type: ignore[call-arg]
+    def by_words(self, column: str, text: str, among: Among, limit: int, *more: str, every: bool = False) -> list[Row]:
+        operator = FullTextOperator.AND if every else FullTextOperator.OR
+        match = MatchQuery(searchable(text), column, operator=operator)  # type: ignore[call-arg]
         return self._ranked(match, among, limit, *more) if text else []
 
     def by_phrases(self, column: str, phrases: Sequence[str], among: Among, limit: int) -> list[Row]:

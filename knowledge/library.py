@@ -64,6 +64,8 @@ class Library:
                 document = session.scalar(self._mine().where(Document.blob == blob))
                 if document and not document.superseded and not document.error:
                     return Added(document, duplicate=True)
+                if document and document.name != name:  # an old version comes back as a document of its own
+                    session.execute(delete(Membership).where(Membership.document_id == document.id))
                 document = document or Document(user_id=self._user_id, blob=blob, size=len(content))
                 document.name, document.superseded, document.created_at = storable(name), False, time.time()
                 document.url = url

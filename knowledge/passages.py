@@ -4,7 +4,8 @@ import math
 from bisect import bisect_right
 from itertools import pairwise
 
-from knowledge.text import fold, line_spans
+from knowledge.terms import searchable
+from knowledge.text import line_spans
 
 Span = tuple[int, int]
 
@@ -25,7 +26,7 @@ def best_passage(text: str, weights: dict[str, float], size: int, near: Span | N
         return 0, len(text)
     lines = line_spans(text)
     ends = [end for _, end in lines]
-    found = [{term for term in weights if term in line} for line in (fold(text[a:b]).lower() for a, b in lines)]
+    found = [{term for term in weights if term in line} for line in (searchable(text[a:b]).lower() for a, b in lines)]
     # Terms that meet in one line mark the answer better than the same terms scattered about.
     strength = [sum(weights[term] for term in line) for line in found]
 

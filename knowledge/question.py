@@ -21,6 +21,7 @@ class Question:
     topic: str  # for the embedder
     keywords: str
     expansion: Expansion
+    whole: str  # the keywords with the names left in
 
 
 def understand(text: str, names: Collection[str], glossary: Glossary) -> Question:
@@ -33,4 +34,4 @@ def understand(text: str, names: Collection[str], glossary: Glossary) -> Questio
     if not re.search(r"[^\W\d]", _ASKING.sub("", topic)):
         topic = whole
     keywords = " ".join(_ASKING.sub(" ", topic).split()) or topic
-    return Question(" ".join(topic.split()), keywords, glossary.expand(topic))
+    return Question(" ".join(topic.split()), keywords, glossary.expand(topic), _ASKING.sub(" ", whole))

@@ -32,6 +32,7 @@ _POOL = ThreadPoolExecutor(4, "search")
 class Ranking:
     fit: Callable[[str], float]
     signals: dict[str, Signal] = field(default_factory=dict)
+    elsewhere: list[PageKey] = field(default_factory=list)  # in other documents, yet with every word and name asked
     sections: list[Signal] = field(default_factory=list)
     nearest: dict[PageKey, Span] = field(default_factory=dict)  # each page's passage that is closest in meaning
 
@@ -43,7 +44,9 @@ class Ranking:
         for section in filter(None, self.sections):
             lead = max(section, key=lambda key: (section[key] + 0.1 * total[key]) * self.fit(key[0]))
             total[lead] += _SECTION_LEAD * section[lead]
-        return {key: value * self.fit(key[0]) for key, value in total.items()}
+        scores = {key: value * self.fit(key[0]) for key, value in total.items()}
+        third = min(sorted(scores.values(), reverse=True)[:3], default=1)
+        return scores | {key: max(scores.get(key, 0), third * 0.999**at) for at, key in enumerate(self.elsewhere, 1)}
 
 
 def rank(
@@ -53,10 +56,15 @@ def rank(
     everything = Among(owner, allowed if len(allowed) <= _FEW or len(allowed) < len(catalog.entries) else None)
     ranking = Ranking(lambda document: route.fit.get(document, route.others))
     likely = sorted((d for d, fit in route.fit.items() if fit >= 0.5), key=route.fit.__getitem__, reverse=True)[:_FEW]
-    for among in [Among(owner, likely), everything] if route.names and likely else [everything]:
-        _gather(engine, catalog, allowed, question, among, max(_DEPTH, 2 * limit), ranking)
+    depth = max(_DEPTH, 2 * limit)
+    if route.names and likely:
+        complete = _POOL.submit(engine.index.by_words, "text", question.whole, everything, 10, every=True)
+        _gather(engine, catalog, allowed, question, Among(owner, likely), depth, ranking)
         if ranking.signals["words"] or ranking.signals["printed"]:
-            break
+            others = [_key(row) for row in complete.result() if row["document"] not in route.fit]
+            ranking.elsewhere = [key for key in others if key[0] in allowed][:2]
+            return ranking
+    _gather(engine, catalog, allowed, question, everything, depth, ranking)
     return ranking
 
 

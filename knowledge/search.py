@@ -55,7 +55,7 @@ def search(
 
     # A stem is the start of its word, but for the `i` that stands for `y`.
     wanted = {term.removesuffix("i") if len(term) > 3 else term for term in terms(question.keywords)}
-    printed = {text.lower() for text in question.expansion.printed}
+    printed = {searchable(text).lower() for text in question.expansion.printed}
     lowered = {key: searchable(page.body).lower() for key, page in pages.items()}
     present = {key: {term for term in wanted | printed if term in text} for key, text in lowered.items()}
     spread = Counter(term for found in present.values() for term in found)

@@ -13,12 +13,13 @@ ANALYSIS: dict[str, Any] = {"base_tokenizer": "icu", "stem": True, "remove_stop_
 _POSSESSIVE = re.compile(r"['’]s\b")
 _JOINT = re.compile(r"(?<=[A-Za-z])(?=\d\d)|(?<=\d{4})(?=[A-Za-z])")
 _CHINESE_WRAP = re.compile(r"(?<=[\u3400-\u9fff])[\n ](?=[\u3400-\u9fff])")
+_THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
 _BROKEN_WORD = re.compile(r"([^\W\d]{2,30})-\n([a-z]{2,})")
 
 
 def searchable(text: str) -> str:
     """Parts what the tokenizer keeps together (`FY2023`, `Acme's`) and joins words that a line end cut."""
-    text = _POSSESSIVE.sub("", fold(text)).replace("_", " ")
+    text = _THOUSANDS.sub("", _POSSESSIVE.sub("", fold(text))).replace("_", " ")
     if "-\n" in text:
         text = _BROKEN_WORD.sub(r"\1\2 \1 \2", text)  # the hyphen may or may not belong to the word
     return _JOINT.sub(" ", _CHINESE_WRAP.sub("", text))

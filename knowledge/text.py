@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import groupby
 
-# Control characters, lone surrogates, and the marks that PDFium leaves where it joined a hyphenated word.
-_UNWANTED = re.compile("[\x00-\x08\x0b-\x1f\x7f\xad\ud800-\udfff\ufeff\ufffe\uffff]")
+# Terminal colours, control characters, lone surrogates, and the mark that PDFium leaves in a word that it joined.
+_UNWANTED = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f\xad\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 _LONGEST = 300
@@ -22,8 +22,11 @@ _RADICALS = str.maketrans(
 _RADICAL = re.compile("[\u2e80-\u2ef3]")
 
 
-def clean(text: str) -> str:
-    lines = (line.strip() for line in _UNWANTED.sub("", re.sub("[\r\v\f]", "\n", text)).split("\n"))
+def clean(text: str, *, indented: bool = False) -> str:
+    lines = (
+        line.rstrip() if indented else line.strip()
+        for line in _UNWANTED.sub("", re.sub("[\r\v\f]", "\n", text)).split("\n")
+    )
     return "\n".join(filter(None, lines))
 
 

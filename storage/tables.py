@@ -191,7 +191,7 @@ class Folder(Base):
     id: Mapped[Id]
     user_id: Mapped[UserId]
     path: Mapped[str]
-    # By relative path: the size and time last seen, and the document that the folder brought in, if it did.
+    # By relative path, the size and time of change that were last seen.
     files: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
 
 

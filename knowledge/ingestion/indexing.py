@@ -1,6 +1,7 @@
 """The `index` job, which makes documents searchable by keyword, and the `tidy` job, which erases."""
 
 from dataclasses import asdict
+from pathlib import PurePosixPath
 from typing import Any
 
 from sqlalchemy import insert, select, update
@@ -28,7 +29,7 @@ def index(engine: Engine, job: Job) -> None:
             for document in batch:
                 pages = session.scalars(select(Page).where(Page.document_id == document.id).order_by(Page.number)).all()
                 identities[document.id] = asdict(identify(document.name, document.title, [p.text for p in pages]))
-                rows += [_row(document, page) for page in pages if page.text]
+                rows += [_row(document, page, first=not at) for at, page in enumerate(p for p in pages if p.text)]
         engine.index.put_pages(identities, rows)
         with store.database.write() as session:
             store.jobs.hold(session, job)
@@ -82,7 +83,8 @@ def _waiting(engine: Engine) -> list[Document]:
     return batch
 
 
-def _row(document: Document, page: Page) -> Row:
+def _row(document: Document, page: Page, *, first: bool) -> Row:
+    """The first page stands for the document, and so is found by its name."""
     title, headings = page_headings(page, document.outline)
     lines = page.body.split("\n")
     return {
@@ -90,7 +92,7 @@ def _row(document: Document, page: Page) -> Row:
         "document": document.id,
         "page": page.number,
         "figures": sum(map(is_row, lines)) / len(lines),
-        "text": "\n".join([page.label, page.carried, page.body]),
+        "text": "\n".join([PurePosixPath(document.name).stem if first else "", page.label, page.carried, page.body]),
         "title": title,
         "headings": headings,
     }

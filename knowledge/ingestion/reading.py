@@ -55,13 +55,14 @@ def scan(engine: Engine, job: Job) -> Iterator[int]:
     with store.database.read() as session:
         numbers = session.scalars(select(Page.number).where(mine, Page.needs_ocr).order_by(Page.number)).all()
     for done, number in enumerate(numbers, 1):
+        fault = None
         try:
             with store.blobs.as_file(document.blob) as path:
                 page = isolated(
                     partial(scan_page, path, document.name, store.vault.open(document.sealed_password), number)
                 )
-        except UserError:
-            page = PageText("", boxes=[])
+        except UserError as error:
+            page, fault = PageText(""), f"OCR failed on page {number}: {error}"
         with store.database.write() as session:
             store.jobs.hold(session, job, progress=done / len(numbers))
             stored = session.get_one(Page, (document.id, number))
@@ -69,6 +70,7 @@ def scan(engine: Engine, job: Job) -> Iterator[int]:
             if len(page.text) >= len(stored.text):
                 stored.text, stored.boxes, stored.header, stored.footer = page.text, page.boxes, 0, 0
             document = session.get_one(Document, document.id)
+            document.warnings = [*document.warnings, *filter(None, [fault])][:20]
             document.unscanned_pages = len(numbers) - done
             has_text = session.scalar(select(Page.number).where(mine, Page.text != "").limit(1))
             if has_text and (done % _SCANS_PER_REVISION == 0 or not document.unscanned_pages):
@@ -87,7 +89,8 @@ def mark_unread(engine: Engine, job: Job, cause: str, status: DocumentStatus = "
 def _report_blank_scans(session: Session, document: Document, has_text: bool) -> None:
     blank = select(Page.number).where(Page.document_id == document.id, Page.text == "", Page.boxes.is_not(None))
     if not has_text:
-        document.status, document.error = "failed", "No text was found in this file, even by OCR; try a clearer copy."
+        nothing = "No text was found in this file, even by OCR; try a clearer copy."
+        document.status, document.error, document.warnings = "failed", next(iter(document.warnings), nothing), []
     elif numbers := session.scalars(blank.order_by(Page.number)).all():
         document.warnings = [*document.warnings, f"No text could be read on {page_list(numbers)}."]
 

@@ -23,7 +23,12 @@ def read(path: Path, _name: str, _progress: Progress) -> Reading:
     else:
         delimiter = max("\t;,|，", key=lambda candidate: _evenness(text, candidate))
     reading = Reading([])
-    add_sheet(reading, "", _rows(text, delimiter))
+    # A quote that is never closed takes all the rest into one cell, and with it this last row.
+    rows = list(_rows(f"{text}\nend", delimiter))
+    if rows.pop() != ["end"]:
+        rows = list(csv.reader(StringIO(text, newline=""), delimiter=delimiter, quoting=csv.QUOTE_NONE))
+        reading.warnings.append("A quotation mark is never closed, so all of them were read as ordinary characters.")
+    add_sheet(reading, "", rows)
     return reading
 
 

@@ -14,5 +14,5 @@ def read(path: Path, name: str, _progress: Progress) -> Reading:
     if name.lower().endswith((".md", ".markdown")):
         return from_markdown(text)
     reading = Reading([])
-    add_text(reading, clean(text))
+    add_text(reading, clean(text, indented=True))
     return reading

@@ -3,16 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 
+from knowledge.readers.columns import is_number, summary
 from knowledge.readers.reading import PAGE_CHARACTERS, Heading, PageText, Reading
 from knowledge.text import clean
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 
-_CURRENCIES = "$€£¥￥"
-_NUMBER = re.compile(f"[{_CURRENCIES}]?" r"[-+]?(\d+|\d{1,3}(,\d{3})+)(\.\d+)?")
-_TOTAL = re.compile(r"(grand |sub-?)?totals?\b|[合总小]计", re.IGNORECASE)
 _MAX_TITLE_ROWS = 8
 
 
@@ -23,6 +20,10 @@ def add_sheet(reading: Reading, sheet: str, cells: Iterable[Sequence[str]]) -> N
         return
     at = _header_index(rows)
     title, header, data = rows[:at], rows[at][1], rows[at + 1 :]
+    if _is_data(header, data):
+        header, data = [f"column {n}" for n in range(1, len(header) + 1)], rows[at:]
+    elif data and not any(map(is_number, header)) and _continues_header(data[0][1], data[1:]):
+        header = [f"{above} {below}".strip() for above, below in zip(header, data.pop(0)[1], strict=True)]
     head = [*(" ".join(filter(None, row)) for _, row in title), _line(header)]
     if sheet:
         reading.outline.append(Heading(sheet, len(reading.pages) + 1, 1))
@@ -35,7 +36,7 @@ def add_sheet(reading: Reading, sheet: str, cells: Iterable[Sequence[str]]) -> N
             start, size = end, 0
     if not data:
         reading.add(PageText("\n".join(head), sheet))
-    reading.summary += _summary(sheet, header, [row for _, row in data])
+    reading.summary += summary(sheet, header, [row for _, row in data])
 
 
 def _line(cells: Sequence[str]) -> str:
@@ -55,29 +56,15 @@ def _header_index(rows: list[Row]) -> int:
     return next((at for at, count in enumerate(filled[:_MAX_TITLE_ROWS]) if count >= needed), 0)
 
 
-def _summary(sheet: str, header: list[str], data: list[list[str]]) -> str:
-    """Counts and sums over the whole sheet, which no single page could give."""
-    items = [row for row in data if not _TOTAL.match(next(filter(None, row)))]
-    subject = f"Sheet {sheet}" if sheet else "The table"
-    lines = [f"{subject} has {len(data)} rows below its header, and {len(header)} columns."]
-    if len(items) < len(data):
-        lines.append(f"{len(data) - len(items)} of those rows are totals, and are left out below.")
-    for column, name in enumerate(header[:40]):
-        values = [row[column] for row in items if row[column]]
-        if values and all(map(_NUMBER.fullmatch, values)) and not _is_ambiguous(values):
-            numbers = [Decimal(value.replace(",", "").lstrip(_CURRENCIES)) for value in values]
-            facts = f"{len(numbers)} numbers, sum {sum(numbers)}, least {min(numbers)}, greatest {max(numbers)}"
-        else:
-            counts = Counter(values)
-            facts = f"{len(values)} values, {len(counts)} distinct"
-            if 0 < len(counts) <= 12 < len(values):
-                facts += ": " + ", ".join(f"{value[:40]} ({count})" for value, count in counts.most_common())
-        lines.append(f"Column {name or column + 1}: {facts}.")
-    return "\n".join(lines) + "\n"
+def _is_data(row: list[str], below: list[Row]) -> bool:
+    """A first row with numbers just where the next has them is no header, unless they count years or months."""
+    numbers = [cell for cell in row if is_number(cell)]
+    counting = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numbers) or numbers[:3] == ["1", "2", "3"]
+    return bool(below) and not counting and list(map(is_number, row)) == list(map(is_number, below[0][1]))
 
 
-def _is_ambiguous(values: list[str]) -> bool:
-    """Currencies may be mixed, and `1,234` may be a decimal unless the column also holds `1,234.5` or `1,234,567`."""
-    grouped = [value for value in values if "," in value]
-    mixed = len({value[0] for value in values} & set(_CURRENCIES)) > 1
-    return mixed or (bool(grouped) and not any("." in value or value.count(",") > 1 for value in grouped))
+def _continues_header(row: list[str], below: list[Row]) -> bool:
+    """A second header row or a row of units has words where the rows below it have numbers."""
+    sample = [cells for _, cells in below[:5]]
+    numeric = [at for at in range(len(row)) if sample and all(is_number(cells[at]) for cells in sample)]
+    return bool(numeric) and not any(map(is_number, row)) and 2 * sum(bool(row[at]) for at in numeric) > len(numeric)

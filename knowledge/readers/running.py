@@ -9,6 +9,7 @@ from knowledge.readers.reading import PageText
 from knowledge.tables import is_row
 
 _DEPTH = 4
+_MAX_OFFSET = 99  # between the printed page number and the real one; a serial number is further off
 
 
 def mark_running_lines(pages: Sequence[PageText], margins: Sequence[set[str]]) -> None:
@@ -34,4 +35,5 @@ def _forms(line: str, page: int) -> Iterable[tuple[str, int | None]]:
     yield line, None
     if len(line) < 120:
         for number in re.finditer(r"\d{1,5}", line):
-            yield f"{line[: number.start()]}#{line[number.end() :]}", int(number[0]) - page
+            if abs(int(number[0]) - page) <= _MAX_OFFSET:
+                yield f"{line[: number.start()]}#{line[number.end() :]}", int(number[0]) - page

@@ -8,7 +8,7 @@ from knowledge.readers.reading import PAGE_CHARACTERS, Heading, PageText, Readin
 from knowledge.text import clean, line_spans
 
 _BLOCKS = MarkdownIt("commonmark").disable("inline")
-_RULE = re.compile(r"^\|?( ?:?-{3,}:? ?\|)+( ?:?-+:? ?)?$|^\|[ |]*\|$", re.MULTILINE)
+_RULE = re.compile(r"^ *(\|?( ?:?-{3,}:? ?\|)+( ?:?-+:? ?)?|\|[ |]*\|)[ \t]*$", re.MULTILINE)
 _IMAGE = re.compile(r"!\[([^\]]*)\]\([^)]*\)")
 
 
@@ -49,4 +49,4 @@ def add_text(reading: Reading, text: str, label: str = "") -> None:
 
 def tidied(markdown: str) -> str:
     """Without what says nothing to a reader: image addresses, table rules and empty header rows."""
-    return clean(_RULE.sub("", _IMAGE.sub(r"\1", markdown)))
+    return clean(_RULE.sub("", _IMAGE.sub(r"\1", markdown)), indented=True)

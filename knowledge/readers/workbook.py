@@ -13,7 +13,7 @@ from knowledge.readers.rows import add_sheet
 Sheets = Iterator[tuple[str, Iterator[list[str]]]]
 
 _UNCOMPUTED = re.compile(rb"</f>(<v ?/>|<v></v>)?</c>")
-_CURRENCY = re.compile(r"(?<!\[)[$€£¥￥]")
+_CURRENCY = re.compile(r"\[\$([^-\]]+)|(?<!\[)([$€£¥￥])")
 
 
 def read(path: Path, _name: str, progress: Progress) -> Reading:
@@ -66,7 +66,8 @@ def _shown(value: object, style: str | None) -> str:
     if re.fullmatch("00+", style) and value == int(value):
         return f"{int(value):0{len(style)}}"  # a code with leading zeros
     currency = _CURRENCY.search(style)
-    return f"{currency[0] if currency else ''}{value if isinstance(value, int) else format(value, '.15g')}"
+    sign = (currency[1] or currency[2]) if currency else ""
+    return f"{sign}{value if isinstance(value, int) else format(value, '.15g')}"
 
 
 def _has_uncomputed_formulas(path: Path) -> bool:

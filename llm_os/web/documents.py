@@ -20,6 +20,7 @@ from storage.tables import Document
 
 def add_uploads(account: Account, files: Sequence[UploadedFile]) -> list[str]:
     """Gives the documents' ids."""
+    held = {document.name for document in account.library.documents() if not document.error}
     ids, names, duplicates = [], set(), []
     for file in files:
         name, copy = PurePath(file.name), 1
@@ -35,6 +36,8 @@ def add_uploads(account: Account, files: Sequence[UploadedFile]) -> list[str]:
             notify(f"{file.name}: {error}")
             continue
         ids.append(added.document.id)
+        if not added.duplicate and added.document.name in held:
+            notify(t("replaces", name=added.document.name))
         duplicates += [t("duplicate", name=file.name, known=added.document.name)] if added.duplicate else []
     if duplicates:
         notify(duplicates[0] if len(duplicates) == 1 else t("duplicates", n=len(duplicates)))
@@ -51,11 +54,12 @@ def show_list(account: Account, ids: Collection[str], key: str = "") -> None:
         require_sign_in()
         documents = library.documents(ids)
         work, collections = library.work(documents), library.collections.of_documents()
-        if bool(work) != polling or st.session_state.pop("documents_changed", False):
-            st.rerun()
         for document in documents:
             with st.container(border=True, gap="xsmall", key=f"document-{key}{document.id}"):
                 _row(account, document, work.get(document.id), collections.get(document.id, []), key + document.id)
+        # Last, or it would swallow a click that came with this rerun.
+        if bool(work) != polling or st.session_state.pop("documents_changed", False):
+            st.rerun()
 
     st.session_state.pop("documents_changed", None)
     rows()
@@ -106,6 +110,8 @@ def _menu(account: Account, document: Document, collections: list[str], key: str
         on_change=_regroup,
         args=(document.id, chosen),
     )
+    if document.status == "ready" and document.warnings:
+        st.button(t("read_again"), key=f"again-{key}", on_click=_retry, args=(document.id, ""))
     st.file_uploader(t("replace"), key=upload, on_change=_replace, args=(document.id, upload))
     st.button(
         t("delete_document"), key=f"delete-{key}", icon=":material/delete:", on_click=_remove, args=(document.id,)

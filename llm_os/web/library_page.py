@@ -1,6 +1,7 @@
 """The Library page: add, search and manage documents."""
 
 import math
+import time
 
 import streamlit as st
 
@@ -93,6 +94,7 @@ def _folders(account: Account) -> None:
     if started:
         with explained(), st.spinner():
             account.imports.start_sync(path)
+            time.sleep(1.5)  # for the first pass, so that its files are in the list below
     for folder, problem in account.imports.folders():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.text(f"{folder.path} ({t('documents', n=len(folder.files))})", width="stretch")

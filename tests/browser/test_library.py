@@ -26,7 +26,7 @@ def test_preview_group_replace_and_cite_a_table(page, model):
     button(page, "New chat").click()
     button(page, "All documents").click()
     choose(page, "Limit this chat to", "Markets")
-    page.get_by_role("heading").click()
+    page.get_by_text("What would you like to know?").click(force=True)
     model.script(call("search_library", query="quince"), say("It is 7 [1]."))
     ask(page, "Price of quince?")
     expect(answers(page)).to_contain_text("prices.csv, rows 2-2")

@@ -62,9 +62,21 @@ def test_a_title_row_is_a_caption_and_neither_header_nor_data(read):
     assert result.summary == read("a.csv", CSV.encode()).summary
 
 
-def test_decimal_commas_are_kept_and_not_summed_on_a_guess(read):
-    result = read("a.csv", b"item;price\nfig;1,250\nplum;2,500\n")
-    assert ("| fig | 1,250 |" in result.pages[0].text, "sum" in result.summary) == (True, False)
+@pytest.mark.parametrize(
+    ("rows", "said"),
+    [
+        ("fig;1.200,5\nplum;2,25", "sum 1202.75"),
+        ("fig;$1,200.50\nplum;(200)", "sum 1000.50"),
+        ("fig;１２\nplum;1 000", "sum 1012"),
+        ("fig;1,250\nplum;2,500", "1,250 may have a decimal or a thousands separator"),
+        ("fig;$1\nplum;€2", "they mix $ and €"),
+        (";EUR\nfig;1\nplum;2", "Column price EUR: 2 numbers, sum 3"),
+        ("fig;1\nplum;2\n;3", "2 numbers, sum 3"),
+        ("fig;1\nplum;2\nTotal Wines;n/a", "sum 3, least 1, greatest 2; 1 other"),
+    ],
+)
+def test_sums_are_right_or_say_why_there_is_none(read, rows, said):
+    assert said in read("a.csv", f"item;price\n{rows}\n".encode()).summary
 
 
 def test_every_page_of_a_long_sheet_has_its_header_and_place(read):
@@ -170,3 +182,19 @@ def test_limits_on_unpacked_size_and_pages(read, monkeypatch):
 )
 def test_real_office_files(read, name, expected):
     assert expected in "\n".join(page.text for page in read(name, shared_data(f"office/{name}").read_bytes()).pages)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("a.html", b"<table><tr><td rowspan=2>North<td>Oslo<tr><td>Bergen</table>", "| North | Bergen |"),
+        ("a.html", b"10<sup>6</sup>", "10^6"),
+        ("a.html", "<meta charset=iso-8859-2>Łódź".encode("iso-8859-2"), "Łódź"),
+        ("a.md", b"```\na:\n  b: 1\n```", "a:\n  b: 1"),
+        ("a.csv", b'item,n\n"big one,1\nfig,2\n', "| fig | 2 |"),
+        ("a.csv", b"fig,1000\nplum,50\npear,30\n", "3 numbers, sum 1080"),
+    ],
+)
+def test_nothing_is_silently_misread(read, name, content, expected):
+    result = read(name, content)
+    assert expected in result.pages[0].text + result.summary

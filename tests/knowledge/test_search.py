@@ -197,3 +197,23 @@ def test_text2vec_finds_english_pages_from_a_chinese_question(service, hub):
         person.add("report.pdf", REPORT)
         until(lambda: not person.library.work(person.library.documents()))
     assert person.found("公司雇了多少人", glossary=False)[0] == ("report.pdf", 3)
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("提前解除合同的违约金是多少", "租赁.txt"),
+        ("张三", "张三.txt"),
+        ("Acme payment terms", "terms.txt"),
+        ("12,500", "terms.txt"),
+    ],
+)
+def test_everyday_file_names_help_and_hide_nothing(owner, question, expected):
+    files = {"合同.txt": "请提前三天预约", "租赁.txt": "提前解除合同的违约金为两个月租金", "张三.txt": "工程师"}
+    files |= {
+        "invoice.txt": "Acme Ltd\nThank you for your payment",
+        "terms.txt": "Acme payment terms: 12500 in 45 days",
+    }
+    for name, text in files.items():
+        owner.add(name, text.encode())
+    assert (expected, 1) in owner.found(question)[:2]

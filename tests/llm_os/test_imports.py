@@ -58,6 +58,10 @@ def test_a_synced_folder_follows_new_changed_renamed_and_removed_files(service, 
     for name in ("a.txt", "copy.txt"):
         (root / name).unlink()
     holds("farm/b.txt", "farm/keep.txt")
+    write(root, {"b.txt": "fig"})
+    holds("farm/keep.txt")
+    write(root, {"keep.txt": "date"})
+    holds("farm/b.txt", "farm/keep.txt")
     root.rename(tmp_path / "unmounted")
     assert "cannot be opened" in until(lambda: imports.folders()[0][1])
     holds("farm/b.txt", "farm/keep.txt")
