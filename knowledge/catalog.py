@@ -27,7 +27,7 @@ class Entry:
 class Route:
     fit: dict[str, float]  # from 0 to 1, for the documents that the question names
     others: float  # the fit of all the rest
-    names: set[str]  # as the question has them
+    names: dict[str, set[str]]  # those that surely mean documents, as the question has them, with the documents
 
 
 class Catalog:
@@ -64,7 +64,7 @@ class Catalog:
         if not sure:
             dated = [d for d in allowed if self.entries[d].identity.years]
             timely = self._by_period(question, dated) if years_in(question.lower()) else {}
-            return Route({d: 0.6 + 0.4 * fit for d, fit in timely.items()}, 0.9 if timely else 1, set())
+            return Route({d: 0.6 + 0.4 * fit for d, fit in timely.items()}, 0.9 if timely else 1, {})
         others = 1 - 0.75 * sure
         fit: dict[str, float] = {}
         for group in groups:
@@ -72,7 +72,7 @@ class Catalog:
                 named_fit = others + (1 - others) * (group[document] / sure) ** 3
                 fit[document] = max(fit.get(document, others), named_fit * timely_fit)
         certain = {
-            text
+            text: set(group)
             for text, group in zip(names, groups, strict=True)
             if max(group.values(), default=0) >= max(0.6, 0.75 * sure)
         }

@@ -61,7 +61,8 @@ def rank(
         complete = _POOL.submit(engine.index.by_words, "text", question.whole, everything, 10, every=True)
         _gather(engine, catalog, allowed, question, Among(owner, likely), depth, ranking)
         if ranking.signals["words"] or ranking.signals["printed"]:
-            others = [_key(row) for row in complete.result() if row["document"] not in route.fit]
+            named = set().union(*route.names.values())
+            others = [_key(row) for row in complete.result() if row["document"] not in named]
             ranking.elsewhere = [key for key in others if key[0] in allowed][:2]
             return ranking
     _gather(engine, catalog, allowed, question, everything, depth, ranking)

@@ -53,9 +53,10 @@ def test_a_name_in_the_question_does_not_hide_what_only_another_document_says(ow
             "QUARTERLY REPORT\nFor the second quarter ended December 31, 2021\nAcme Corp.",
             ("acme", [2022, 2021], 2, "quarterly"),
         ),
-        ("Acme_Foods_2019Q3.pdf", "Hello", ("acmefoods", [2019], 3, None)),
+        ("Acme_Foods_2019Q3.pdf", "Hello " * 4000, ("acmefoods", [2019], 3, None)),
         ("x.pdf", "青禾农业股份有限公司\n2021 年年度报告", ("青禾农业", [2021], None, "annual")),
     ],
+    ids=["cover", "name", "chinese"],
 )
 def test_entity_period_and_kind(name, cover, facts):
     identity = identify(name, "", [cover])
