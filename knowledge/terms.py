@@ -10,11 +10,12 @@ from knowledge.text import fold
 # Only the icu tokenizer finds the words in Chinese text.
 ANALYSIS: dict[str, Any] = {"base_tokenizer": "icu", "stem": True, "remove_stop_words": True}
 
+# Each pattern starts with the character that it looks for, not a look-behind, which is several times slower.
 _POSSESSIVE = re.compile(r"['’]s\b")
-_JOINT = re.compile(r"(?<=[A-Za-z])(?=\d\d)|(?<=\d{4})(?=[A-Za-z])")
-_CHINESE_WRAP = re.compile(r"(?<=[\u3400-\u9fff])[\n ](?=[\u3400-\u9fff])")
+_JOINT = re.compile(r"\d(?:(?<=[A-Za-z]\d)(?=\d)(?P<after_letter>)|(?<=\d{4})(?=[A-Za-z]))")
+_CHINESE_WRAP = re.compile(r"[\n ](?=[\u3400-\u9fff])(?<=[\u3400-\u9fff].)", re.DOTALL)
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
-_BROKEN_WORD = re.compile(r"([^\W\d]{2,30})-\n([a-z]{2,})")
+_BROKEN_WORD = re.compile(r"\b([^\W\d]{2,30})-\n([a-z]{2,})")
 
 
 def searchable(text: str) -> str:
@@ -22,7 +23,9 @@ def searchable(text: str) -> str:
     text = _THOUSANDS.sub("", _POSSESSIVE.sub("", fold(text))).replace("_", " ")
     if "-\n" in text:
         text = _BROKEN_WORD.sub(r"\1\2 \1 \2", text)  # the hyphen may or may not belong to the word
-    return _JOINT.sub(" ", _CHINESE_WRAP.sub("", text))
+    if not text.isascii():
+        text = _CHINESE_WRAP.sub("", text)
+    return _JOINT.sub(lambda digit: f"{digit[0]} " if digit["after_letter"] is None else f" {digit[0]}", text)
 
 
 def terms(text: str) -> list[str]:

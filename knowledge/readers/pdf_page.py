@@ -69,8 +69,10 @@ class PdfPage:
     def _piece(self, line: Line) -> Piece:
         text, first, last = line
         final = self._characters.count_chars() - 1
-        left, bottom, _, top = self._characters.get_charbox(min(first, final), loose=True)
-        return Piece(text, left, -top, self._characters.get_charbox(min(last, final), loose=True)[2], -bottom)
+        left, bottom, right, top = self._characters.get_charbox(min(first, final), loose=True)
+        if last != first:
+            right = self._characters.get_charbox(min(last, final), loose=True)[2]
+        return Piece(text, left, -top, right, -bottom)
 
     def _with_rows_joined(self) -> list[str]:
         """Gives figures that came as lines of their own back to their rows."""
@@ -106,6 +108,8 @@ class PdfPage:
     def _has_split_lines(self) -> bool:
         """Whether long lines have a wide gap, as when two columns were drawn a row at a time."""
         long = [line for line in self._lines if len(line[0]) > 24 and not line[0][-1].isdigit()]
+        # Running text goes on from line to line. The rows of a table, which also have gaps, start afresh.
+        long = [line for line in long if line[0][0].islower() or line[0][0] >= "\u3400"]
         sample = long[:: len(long) // 4 + 1]
         split = 0
         for text, first, last in sample:

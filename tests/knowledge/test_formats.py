@@ -188,6 +188,8 @@ def test_real_office_files(read, name, expected):
     ("name", "content", "expected"),
     [
         ("a.html", b"<table><tr><td rowspan=2>North<td>Oslo<tr><td>Bergen</table>", "| North | Bergen |"),
+        ("a.txt", b"BMW sold cars", "BMW sold cars"),
+        ("a.csv", "Name;Prix\nCafé;1,5\nThé;2\n".encode("cp1252"), "Café"),
         ("a.html", b"10<sup>6</sup>", "10^6"),
         ("a.html", "<meta charset=iso-8859-2>Łódź".encode("iso-8859-2"), "Łódź"),
         ("a.md", b"```\na:\n  b: 1\n```", "a:\n  b: 1"),
