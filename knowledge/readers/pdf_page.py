@@ -40,8 +40,8 @@ class PdfPage:
 
     def in_margins(self) -> set[str]:
         """Those of the first and last lines that stand at the top or bottom edge."""
-        _, bottom, _, top = self._page.get_bbox()
-        edge = (top - bottom) * _MARGIN
+        left, bottom, right, top = self._page.get_bbox()
+        edge = max(top - bottom, right - left) * _MARGIN
         ends = ((line, self._piece(line)) for line in self._lines[:4] + self._lines[-4:])
         return {clean(line[0]) for line, piece in ends if not bottom + edge < -piece.bottom < top - edge - 4}
 
