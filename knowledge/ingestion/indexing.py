@@ -11,6 +11,7 @@ from knowledge.engine import Engine
 from knowledge.headings import page_headings
 from knowledge.identity import identify
 from knowledge.index import GRACE, Row
+from knowledge.ingestion.embedding import lacks_vectors
 from knowledge.tables import is_row
 from storage.tables import Document, Job, Membership, Page
 
@@ -65,6 +66,9 @@ def tidy(engine: Engine, job: Job) -> None:
             session.execute(again.values(revision=Document.revision + 1, embedded_pages=0))
         if lost:
             store.jobs.ensure(session, "index")
+    if living(lacks_vectors(engine.embedder)) and not store.jobs.find(Job.queue == "embed"):
+        with store.database.write() as session:  # as after a start with another embedder
+            store.jobs.ensure(session, "embed")
     if engine.index.keep_only(living):
         # The dropped rows stay in older versions, which the next pass may erase.
         store.jobs.postpone(job, GRACE.total_seconds() + 1, "")

@@ -67,8 +67,10 @@ def scan(engine: Engine, job: Job) -> Iterator[int]:
             store.jobs.hold(session, job, progress=done / len(numbers))
             stored = session.get_one(Page, (document.id, number))
             stored.needs_ocr = False
-            if len(page.text) >= len(stored.text):
-                stored.text, stored.boxes, stored.header, stored.footer = page.text, page.boxes, 0, 0
+            # What little text layer the page had is exact, and stays where OCR read it differently.
+            exact = [line for line in stored.text.splitlines() if line not in page.text]
+            stored.text = "\n".join(filter(None, [page.text, *exact]))
+            stored.boxes, stored.header, stored.footer = page.boxes, 0, 0
             document = session.get_one(Document, document.id)
             document.warnings = [*document.warnings, *filter(None, [fault])][:20]
             document.unscanned_pages = len(numbers) - done

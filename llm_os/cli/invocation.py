@@ -4,7 +4,7 @@ import functools
 import json
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -55,6 +55,12 @@ class Invocation:
                 yield pause
             finally:
                 self.service.store.jobs.reserved_for = None
+
+    def see_through(self, kinds: Collection[str], pause: Callable[[float], None]) -> None:
+        """Waits for this command's own jobs, but not for one that stands behind a job that was put off."""
+        jobs = self.service.store.jobs
+        while any(job.kind in kinds and job.worker == jobs.reserved_for for job in jobs.due()):
+            pause(0.1)
 
 
 def printable(text: str) -> str:

@@ -11,7 +11,7 @@ from llm_os.cli.invocation import Invocation, invoked
 from storage.errors import UserError
 
 if TYPE_CHECKING:
-    from knowledge.library import Added, Library
+    from knowledge.library import Added
 
 _PATIENCE_SECONDS = 45  # with an embedder that asks for a pause
 
@@ -26,8 +26,6 @@ def add(
     call: Invocation, targets: tuple[str, ...], no_vectors: bool, password: str | None, collections: tuple[str, ...]
 ) -> None:
     """Add files, folders and web pages to the library."""
-    from storage.tables import Job
-
     library, store = call.account.library, call.service.store
     kinds = {"read", "scan", "index"} | (set() if no_vectors else {"embed"})
     failures = []
@@ -43,7 +41,7 @@ def add(
             if isinstance(outcome, UserError):
                 report = {"name": name, "status": "failed", "pages": 0, "warnings": [], "error": str(outcome)}
             else:
-                report = {"name": name, **_finished(library, outcome, pause, vectors=not no_vectors)}
+                report = {"name": name, **_finished(call, outcome, pause, vectors=not no_vectors)}
             if report["error"]:
                 failures.append(f"{name}: {report['error']}")
             if call.as_json or not report["error"]:
@@ -51,8 +49,7 @@ def add(
                     report, "\n  ".join([f"{name}: {report['status']}, {report['pages']} pages", *report["warnings"]])
                 )
         # The last step of a job is to compact the index, without which searches would be slow.
-        while store.jobs.find(Job.kind.in_(kinds & {"index", "embed"}), Job.worker == store.jobs.reserved_for):
-            pause(0.1)
+        call.see_through(kinds & {"index", "embed"}, pause)
     if failures:
         raise UserError(" ".join(failures[:5]) + f" {len(failures) - 5} more failed." * (len(failures) > 5))
 
@@ -82,12 +79,16 @@ def _added(call: Invocation, targets: Sequence[str], password: str | None) -> "I
             yield names[item] if isinstance(item, Path) else item, error
 
 
-def _finished(library: "Library", added: "Added", pause: Callable[[float], None], *, vectors: bool) -> dict[str, Any]:
-    patience = time.time() + _PATIENCE_SECONDS
+def _finished(call: Invocation, added: "Added", pause: Callable[[float], None], *, vectors: bool) -> dict[str, Any]:
+    from storage.tables import Job
+
+    library, patience = call.account.library, time.time() + _PATIENCE_SECONDS
     while True:
+        # With none queued, a server has given the document the vectors of another embedder than ours.
+        queued = call.service.store.jobs.find(Job.queue.in_(("index", "embed", added.document.id)))
         document = library.document(added.document.id)
         work = library.work([document]).get(document.id)
-        if work is None or (work.stage == "embedding" and not vectors):
+        if work is None or (work.stage == "embedding" and not (vectors and queued)):
             work = None
             break
         if work.held_up and work.resumes_at > patience:
@@ -138,8 +139,6 @@ def text(call: Invocation, name: str) -> None:
 @invoked
 def remove(call: Invocation, name: str) -> None:
     """Remove the document of exactly this name."""
-    from storage.tables import Job
-
     library = call.account.library
     doomed = [document for document in library.documents() if document.name == name]
     if not doomed:
@@ -147,8 +146,7 @@ def remove(call: Invocation, name: str) -> None:
     with call.working(lambda job: job.kind == "tidy") as pause:
         for document in doomed:
             library.remove(document.id)
-        while call.service.store.jobs.find(Job.kind == "tidy", Job.worker.is_not(None)):
-            pause(0.1)
+        call.see_through({"tidy"}, pause)
     call.show({"name": name, "pages": doomed[0].pages, "status": "removed"}, f"{name}: removed")
 
 

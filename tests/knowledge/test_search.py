@@ -1,10 +1,13 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from knowledge import index
 from knowledge.identity import identify
+from knowledge.models.choice import Choice
 from llm_os.service.conversations import Options
+from llm_os.service.core import Service
 from llm_os.worker.dispatch import Worker
 from storage.errors import NotFoundError, UserError
 from tests.support.app import until
@@ -146,6 +149,15 @@ class TestWithAnEmbeddingsEndpoint:
         assert person.found("workers")[0] == ("report.pdf", 2)
         assert {visit.headers["authorization"] for visit in site.visits} == {"Bearer embed-key"}
         assert not any(b"embed-key" in file.read_bytes() for file in settings.home.glob("llm-os.db*"))
+
+    def test_a_start_with_another_embedder_in_the_environment_re_embeds(self, service, person, site, settings):
+        person.library.add("report.pdf", REPORT)
+        self.finish(service, person)
+        restarted = Service(replace(settings, search_models={"embedder": Choice("second", site.url)}))
+        with restarted.store.database.write() as session:
+            restarted.store.jobs.ensure(session, "tidy")
+        self.finish(restarted, person := Person(restarted.account(person.user)))
+        assert person.found("workers")[0] == ("report.pdf", 2)
 
     def test_a_rate_limit_only_delays(self, service, person):
         self.refusals = 2
