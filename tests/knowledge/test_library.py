@@ -130,9 +130,10 @@ def test_a_deleted_index_is_rebuilt(settings):
             Person(service.account(service.accounts.owner())),
         )
 
-    _, worker, person = start()
+    service, worker, person = start()
     with worker:
         person.add("report.pdf", REPORT)
+        until(lambda: all(job.kind == "embed" for job in service.store.jobs.due()))
     shutil.rmtree(settings.home / "index")
     service, worker, person = start()
     with service.store.database.write() as session:

@@ -56,7 +56,7 @@ def test_with_no_network_a_document_is_still_searchable_by_keyword(installation,
     (installation.folder / "a.pdf").write_bytes(REPORT)
     offline = {"HF_HOME": str(tmp_path / "cache"), "HF_HUB_CACHE": str(tmp_path / "cache"), "HF_ENDPOINT": site.url}
     [added] = installation.json("add", "a.pdf", **offline)
-    assert (added["status"], "keywords alone" in added["warnings"][0]) == ("ready", True)
+    assert (added["status"], "could not be downloaded" in added["warnings"][0]) == ("ready", True)
     assert installation.json("search", "quince", **offline)[0]["hits"][0]["page"] == 2
 
 
