@@ -25,13 +25,14 @@ class Chat:
 
     def __init__(self, service):
         self.conversations = service.account(service.accounts.owner()).conversations
-        self._ended, finish = threading.Event(), service.store.jobs.finish
+        self._ended = ended = threading.Event()
 
-        def finish_and_tell(job):
-            finish(job)
-            self._ended.set()
+        class Telling(Worker):
+            async def _attend(self, active):
+                await super()._attend(active)
+                ended.set()
 
-        service.store.jobs.finish = finish_and_tell
+        self.worker = Telling(service)
 
     def turn(self, question=turn_peers.QUESTION, conversation=None):
         self._ended.clear()
@@ -62,12 +63,12 @@ def beside_peers(chat, host, python):
         command = [python, turn_peers.__file__, name, f"http://{host}/v1", str(TURNS)]
         return float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split()[-1])
 
-    rounds = [{"ours": ours(chat)} | {name: peer(name) for name in turn_peers.PEERS} for _ in range(3)]
+    rounds = [{"ours": ours(chat)} | {name: peer(name) for name in turn_peers.PEERS} for _ in range(5)]
     seconds = {name: median(each[name] for each in rounds) for name in rounds[0]}
     report(
         "ms of processor time a turn",
         **{name: 1000 * each for name, each in seconds.items()},
-        to_bare=seconds["ours"] / seconds["openai"],
+        to_bare=median(each["ours"] / each["openai"] for each in rounds),
     )
 
 
@@ -101,7 +102,7 @@ def main():
             Settings(Path(home), endpoint=Endpoint(f"http://{host}/v1"), model="scripted", allow_hosts={host})
         )
         chat = Chat(service)
-        with Worker(service):
+        with chat.worker:
             beside_peers(chat, host, python)
             parallel(chat)
             long_chat(chat)

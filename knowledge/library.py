@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal
 
-from sqlalchemy import ColumnElement, Select, delete, or_, select
+from sqlalchemy import ColumnElement, Select, bindparam, delete, or_, select
 from sqlalchemy.orm import Session, aliased, undefer
 
 from knowledge.collection import Collections
@@ -25,6 +25,12 @@ if TYPE_CHECKING:
 
 MAX_FILE_BYTES = 200 * 1024 * 1024
 MAX_QUERY_CHARACTERS = 2000
+# Built once, because every turn lists the library.
+_CURRENT = (
+    select(Document)
+    .where(Document.user_id == bindparam("user"), ~Document.superseded)
+    .order_by(Document.created_at.desc())
+)
 
 
 @dataclass(frozen=True)
@@ -99,8 +105,10 @@ class Library:
 
     def documents(self, ids: Collection[str] | None = None) -> list[Document]:
         """Newest first."""
-        query = self._listed().order_by(Document.created_at.desc())
         with self._store.database.read() as session:
+            if ids is None and not self._within:
+                return list(session.scalars(_CURRENT, {"user": self._user_id}))
+            query = self._listed().order_by(Document.created_at.desc())
             return list(session.scalars(query if ids is None else query.where(Document.id.in_(ids))))
 
     def document(self, document_id: str) -> Document:

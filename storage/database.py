@@ -32,6 +32,7 @@ class Database:
         self._is_sqlite = self.engine.dialect.name == "sqlite"
         # SQLite makes a second writer sleep and retry. Within one process a lock hands over at once.
         self._turn: AbstractContextManager[object] = threading.Lock() if self._is_sqlite else nullcontext()
+        self._reading = threading.local()
         self._writer = self.engine.execution_options(writes=True)
         if self._is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
@@ -55,8 +56,16 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
+        """A read inside another, in the same thread, shares its transaction."""
+        if outer := getattr(self._reading, "session", None):
+            yield outer
+            return
         with _explained(), Session(self.engine) as session:
-            yield session
+            try:
+                self._reading.session = session
+                yield session
+            finally:
+                self._reading.session = None
 
     @contextmanager
     def write(self) -> Iterator[Session]:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Collection
 from typing import Literal
 
-from sqlalchemy import ColumnElement, bindparam, delete, exists, select, union_all, update
+from sqlalchemy import ColumnElement, bindparam, delete, exists, insert, select, union_all, update
 from sqlalchemy.orm import Session, aliased
 
 from storage.database import Database
@@ -24,14 +24,13 @@ _READY = (
 )
 # A big folder queues thousands of files, of which only the first few can matter yet.
 _FIRST_FILES = select(Job.id).where(Job.kind == "read", *_READY).order_by(Job.id).limit(32).correlate(None).subquery()
-_DUE = select(Job).from_statement(
-    union_all(
-        select(Job).where(Job.kind != "read", *_READY), select(Job).join(_FIRST_FILES, _FIRST_FILES.c.id == Job.id)
-    )
+_DUE = union_all(
+    select(Job).where(Job.kind != "read", *_READY), select(Job).join(_FIRST_FILES, _FIRST_FILES.c.id == Job.id)
 )
 _HELD = Job.id == bindparam("job"), Job.worker.is_not_distinct_from(bindparam("holder"))
 _CLAIM = update(Job).where(Job.id == bindparam("job"), Job.lease_until == bindparam("seen"))
-_HOLD, _FINISH = update(Job).where(*_HELD), delete(Job).where(*_HELD)
+_NEXT = select(Job.id).where(Job.queue == bindparam("queue")).limit(1)
+_ADD, _HOLD, _FINISH = insert(Job), update(Job).where(*_HELD), delete(Job).where(*_HELD)
 
 
 class LeaseLostError(Exception):
@@ -48,10 +47,9 @@ class Jobs:
     def add(self, session: Session, kind: JobKind, subject: str, *, queue: str | None = None, delay: float = 0) -> None:
         """Adds the job in the caller's transaction, so that it exists exactly when its subject does."""
         now = time.time()
-        job = Job(kind=kind, subject=subject, queue=queue or subject, not_before=now + delay)
-        if self.reserved_for:
-            job.worker, job.lease_until = self.reserved_for, now + LEASE_SECONDS
-        session.add(job)
+        job = {"kind": kind, "subject": subject, "queue": queue or subject, "not_before": now + delay}
+        lease = {"worker": self.reserved_for, "lease_until": now + LEASE_SECONDS} if self.reserved_for else {}
+        session.connection().execute(_ADD, job | lease)
         self._database.after_commit(session, self.wake)
 
     def ensure(self, session: Session, kind: JobKind) -> None:
@@ -72,7 +70,7 @@ class Jobs:
     def due(self) -> list[Job]:
         """The first job of each queue, whether or not a worker holds it."""
         with self._database.read() as session:
-            jobs = list(session.scalars(_DUE, {"now": time.time()}))
+            jobs = [Job(**row) for row in session.connection().execute(_DUE, {"now": time.time()}).mappings()]
         return sorted(jobs, key=lambda job: (job.kind == "read", job.id))
 
     def claim(self, job: Job, worker: str) -> bool:
@@ -99,8 +97,10 @@ class Jobs:
 
     def complete(self, session: Session, job: Job) -> None:
         """Ends the job in the caller's transaction, so that its work cannot be stored and then done again."""
-        self.hold(session, job)
-        session.execute(delete(Job).where(Job.id == job.id))
+        if session.connection().execute(_FINISH, {"job": job.id, "holder": job.worker}).rowcount != 1:
+            raise LeaseLostError
+        if session.connection().scalar(_NEXT, {"queue": job.queue}):
+            self._database.after_commit(session, self.wake)
 
     def report(self, job: Job, progress: float, note: str = "") -> None:
         with self._database.write() as session:

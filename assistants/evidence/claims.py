@@ -7,7 +7,7 @@ from typing import Literal
 from assistants.evidence import layout
 from assistants.evidence.amounts import Hedge, Stated
 from assistants.evidence.constants import is_factor
-from assistants.evidence.figures import Figure, as_length, read_figures, with_range_scale
+from assistants.evidence.figures import Figure, around, as_length, read_figures, with_range_scale
 from assistants.evidence.headings import heading_in
 from assistants.evidence.layout import MONTH
 from assistants.evidence.units import DOWNWARD
@@ -76,16 +76,16 @@ class Claim:
 
 def read_claims(text: str) -> list[Claim]:
     """`text` is that of a `Prose`."""
-    named = bytearray(len(text))
+    named, figures = bytearray(len(text)), read_figures(text)
     for pattern in (_NAMES, _DATES):
-        for found in pattern.finditer(text):
+        for found in around(figures, pattern, text, 40):
             named[found.start() : found.end()] = b"\1" * len(found[0])
     for number, row in enumerate(_NUMBERED_ROW.finditer(text)):
         if int(row[1]) <= number + 1:
             named[row.start(1)] = 1
     return [
         Claim(figure, _role(text, figure), _readings(text, figure))
-        for figure in read_figures(text)
+        for figure in figures
         if not named[figure.digits[0]] and not _is_in_a_name(text, figure)
     ]
 

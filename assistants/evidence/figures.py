@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal
@@ -82,6 +83,17 @@ def read_figures(text: str) -> list[Figure]:
         if not figures or figure.digits[0] >= figures[-1].end:
             figures.append(replace(figure, start=max(figure.start, figures[-1].end)) if figures else figure)
     return figures
+
+
+def around(figures: Iterable[Figure], pattern: re.Pattern[str], text: str, reach: int) -> Iterator[re.Match[str]]:
+    """Matches within `reach` characters of a figure. Most of an answer is far from any."""
+    start = end = 0
+    for figure in figures:
+        if figure.start - reach > end:
+            yield from pattern.finditer(text, start, end)
+            start = figure.start - reach
+        end = figure.end + reach
+    yield from pattern.finditer(text, start, end)
 
 
 def figure_at(text: str, numeral: Numeral) -> Figure:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from assistants.evidence.claims import Claim
+from assistants.evidence.figures import around
 from assistants.evidence.units import CURRENCY_SIGN
 
 _SPELLINGS = {
@@ -94,7 +95,8 @@ def _tokens(text: str, claims: Sequence[Claim]) -> tuple[list[_Token], str]:
             tokens.append(_Token("n", start, end, claim))
             blank[start:end] = "0" * (end - start)
     text, symbols = "".join(blank), list(_SPELLINGS)
-    tokens += [_Token(symbols[(found.lastindex or 1) - 1], *found.span()) for found in _SYMBOL.finditer(text)]
+    signs = around((claim.figure for claim in claims), _SYMBOL, text, 120)
+    tokens += [_Token(symbols[(found.lastindex or 1) - 1], *found.span()) for found in signs]
     tokens.sort(key=lambda token: token.start)
     # In "5 -3" the minus that was read as a sign is an operator.
     for at in reversed(range(1, len(tokens))):

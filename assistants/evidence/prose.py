@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 
 from assistants.evidence import numerals
 from assistants.evidence.citations import CODE, MARK, marked
@@ -10,7 +11,7 @@ from assistants.evidence.sources import Source
 
 _UNREAD = re.compile(
     r"```(?P<plain>(?:text|math|latex|markdown|json|csv)?\n)?(?P<block>.*?)(?:```|\Z)|`(?=[^`\n]*[A-Za-z_]{2}[.(_=\[])[^`\n]+`"
-    r"|(?<=\])\([^\s)]*/[^\s)]*\)|https?://[!-~]+|[\w.+-]{1,64}@[\w.-]+",
+    r"|(?<=\])\([^\s)]*/[^\s)]*\)|https?://[!-~]+|(?<![\w.+-])[\w.+-]{1,64}+@[\w.-]+",
     re.DOTALL | re.ASCII,
 )
 _GROUP = r"\{((?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}\}){0,200}\}){0,400})\}"
@@ -21,7 +22,8 @@ _SYMBOLS = {"times": "×", "cdot": "×", "div": "÷", "approx": "≈", "sqrt": "
 _SEPARATOR = re.compile(r"\{,\}|(?<=\d)\\,(?=\d{3})|\\!")
 _COMMAND = re.compile(r"\\(?:[a-zA-Z]+|[^a-zA-Z\d])|&(?= ?[=≈\\])|\$\$")
 _EMPHASIS = re.compile(
-    r"(?<![\d)])\*\*|\*\*(?![\d(])|(?<!\w)__|__(?!\w)|`+|(?<![\w)*%])\*(?=[^\s*])|(?<=[^\s*])\*(?![\w($*]| [\d($])"
+    r"(?=[*_`])(?:(?<![\d)])\*\*|\*\*(?![\d(])|(?<!\w)__|__(?!\w)|`+"
+    r"|(?<![\w)*%])\*(?=[^\s*])|(?<=[^\s*])\*(?![\w($*]| [\d($]))"
 )
 _LIST_MARK = re.compile(
     r"^[ \t>#]*(?:[-*+•][ \t]+)?(?:\(?\d{1,2}(?:\.\d{1,2}){0,3}[.)][ \t]+(?![-+*/=×÷] )"
@@ -29,7 +31,7 @@ _LIST_MARK = re.compile(
     re.MULTILINE,
 )
 _SECTION_NUMBER = re.compile(r"^#+ +\d{1,2}(?:\.\d{1,2})* (?=[A-Z一-鿿])", re.MULTILINE)
-_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\bvs)(?<!\bInc)[.!?](?=\s|\Z)[ ]*|[。！？][ ]*|\n")
+_SENTENCE_END = re.compile(r"[.!?](?<!\b[A-Z].)(?<!\bvs.)(?<!\bInc.)(?=\s|\Z)[ ]*|[。！？][ ]*|\n")
 
 Edit = list[str | tuple[int, int]]  # new text, and spans of the old that stay
 
@@ -38,7 +40,7 @@ class Prose:
     def __init__(self, answer: str, sources: Mapping[int, Source]) -> None:
         self.answer = answer
         self.text = numerals.narrowed(answer)
-        self._spans = [(at, at + 1) for at in range(len(answer))]
+        self._spans = list(pairwise(range(len(answer) + 1)))
         self._rewrite(_UNREAD, _readable)
         self._marks: list[tuple[int, list[int]]] = []
         self._rewrite(MARK, lambda mark: self._take_mark(mark, sources))
@@ -96,7 +98,8 @@ class Prose:
                     [self.origin(*found.span())] * len(part) if isinstance(part, str) else self._spans[slice(*part)]
                 )
             at = found.end()
-        self.text, self._spans = "".join([*pieces, self.text[at:]]), spans + self._spans[at:]
+        if pieces:
+            self.text, self._spans = "".join([*pieces, self.text[at:]]), spans + self._spans[at:]
 
 
 def without_code(answer: str) -> str:

@@ -25,7 +25,7 @@ _SKIPPED = 600
 
 def find_quotations(text: str) -> Iterator[tuple[int, int]]:
     """Spans without the quotation marks. One or two words in quotes are a term or an irony, and are left alone."""
-    for found in _QUOTED.finditer(text):
+    for found in _QUOTED.finditer(text) if any(mark in text for mark in "“\"「‘'>") else ():
         if _NAMING.search(text, max(found.start() - 24, 0), found.start()):
             continue
         words = _GAP.sub(" ", found[found.lastindex or 0])

@@ -1,6 +1,5 @@
 """Gets one whole reply out of a model, whatever goes wrong on the way."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -42,13 +41,8 @@ async def ask(
             try:
                 return await _patiently(voice, tools, journal, scope, last)
             except UnavailableError:
-                give_notice(journal, "fallback", voice.model.name)
+                journal.notice("fallback", voice.model.name)
     return await _patiently(voices[-1], tools, journal, scope, last)
-
-
-def give_notice(journal: Journal, kind: ev.Notice, detail: str = "") -> None:
-    if not any((each.kind, each.detail) == (kind, detail) for each in journal.state.notices):
-        journal.note(ev.NoticeGiven(kind=kind, detail=detail))
 
 
 async def _patiently(
@@ -65,7 +59,7 @@ async def _patiently(
         except TooLongError:
             if (overflows := overflows + 1) > _ATTEMPTS:
                 raise
-            give_notice(journal, "compacted")
+            journal.notice("compacted")
         except ReplyCutError:
             if (cuts := cuts + 1) == _ATTEMPTS:
                 raise
@@ -79,35 +73,18 @@ async def _to_its_end(
     def on_sent(request: dict[str, Any]) -> None:
         journal.note(ev.ModelAsked(scope=scope, model=model.name, continues=continues, request=request))
         if _has_pictures(messages) and not _has_pictures(request["messages"]):
-            give_notice(journal, "unseen")
+            journal.notice("unseen")
 
-    async def streamed(messages: list[Message], tools: list[dict[str, Any]]) -> ev.Reply:
-        """The chunks that arrive together become one event."""
-        pieces: list[tuple[str, str]] = []
+    def on_text(text: str, reasoning: str) -> None:
+        journal.note(ev.TextStreamed(scope=scope, text=text, reasoning=reasoning))
 
-        def flush() -> None:
-            if pieces:
-                text, reasoning = map("".join, zip(*pieces, strict=True))
-                pieces.clear()
-                journal.note(ev.TextStreamed(scope=scope, text=text, reasoning=reasoning))
-
-        def on_text(text: str, reasoning: str) -> None:
-            if not pieces:
-                asyncio.get_running_loop().call_soon(flush)
-            pieces.append((text, reasoning))
-
-        try:
-            return await model.reply(messages, tools, on_text, on_sent)
-        finally:
-            flush()
-
-    reply = await streamed(messages, tools)
+    reply = await model.reply(messages, tools, on_text, on_sent)
     for _ in range(_CONTINUATIONS):
         if not reply.truncated or reply.calls or not reply.text.strip() or _is_looping(reply.text):
             break
         continues, so_far = True, [{"role": "assistant", "content": reply.text}, {"role": "user", "content": _GO_ON}]
         try:
-            rest = await streamed([*messages, *so_far], [])
+            rest = await model.reply([*messages, *so_far], [], on_text, on_sent)
         except ModelError:
             break  # what there is stands, marked as cut
         repeated = next(

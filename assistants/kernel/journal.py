@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 
 from assistants.evidence.sources import Sources
-from assistants.kernel.events import Event, TextStreamed
+from assistants.kernel.events import Event, Notice, NoticeGiven, TextStreamed
 from assistants.kernel.state import RunState
 
 _BATCH_SECONDS = 0.08
@@ -36,6 +36,10 @@ class Journal:
             self._due = asyncio.Event()
             asyncio.get_running_loop().call_later(_BATCH_SECONDS, self._due.set)
             self._writer = asyncio.create_task(self._write(self._writer, self._due))
+
+    def notice(self, kind: Notice, detail: str = "") -> None:
+        if not any((each.kind, each.detail) == (kind, detail) for each in self.state.notices):
+            self.note(NoticeGiven(kind=kind, detail=detail))
 
     async def commit(self, event: Event) -> None:
         self.note(event)

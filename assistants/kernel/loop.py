@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from assistants.evidence.checks import Verdict
 from assistants.kernel import events as ev
-from assistants.kernel.asking import Voice, ask, give_notice
+from assistants.kernel.asking import Voice, ask
 from assistants.kernel.budget import Budget
 from assistants.kernel.calls import Scope, finish_calls, repeats
 from assistants.kernel.journal import Journal
@@ -82,7 +82,7 @@ async def _ask(agent: Agent, journal: Journal, scope: Scope) -> None:
     rounds = sum(1 for step in run.steps if step.model or any(c.result and c.result.sources for c in step.calls))
     limit = "repeats" if len(repeats(run, agent.tools)) >= _MAX_REPEATS else agent.budget.reached(journal.state)
     if limit := limit or ("steps" if rounds >= agent.max_rounds > 1 and not scope else None):
-        give_notice(journal, limit)
+        journal.notice(limit)
     last = bool(limit) or rounds >= agent.max_rounds
     replied = await ask(
         agent.voices, [] if last else [tool.definition for tool in agent.tools], journal, scope, last=last

@@ -35,7 +35,7 @@ async def summarise(journal: Journal, model: Model, budget: int) -> None:
         except ModelError:
             reply = ev.Reply()
         if not reply.text.strip():  # the oldest turns then drop out, and the next turn tries again
-            journal.note(ev.NoticeGiven(kind="compacted", detail="unsummarised"))
+            journal.notice("compacted", "unsummarised")
             return
         reply = ev.Reply(text=clip(reply.text.strip(), budget // 6), usage=reply.usage)
         journal.note(ev.HistorySummarised(turns=through, model=model.name, reply=reply))

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 import openai
-import openai.resources.chat  # or the first reply would import it, on the event loop
+from pydantic_core import to_json
 
 from assistants.kernel.context import cost, text_of, tokens
 from assistants.kernel.events import Reply
@@ -20,11 +20,12 @@ from assistants.kernel.model import Message, ModelError, OnSent, OnText, ReplyCu
 from assistants.models import quirks
 from assistants.models.endpoint import DIRECT, Endpoint
 from assistants.models.profiles import Profile
-from assistants.models.stream import Assembly
+from assistants.models.stream import Assembly, plain_content
 from assistants.models.text_calls import with_calls_recovered
 
 _FEWEST_READ = 1000  # below this, a count of tokens is more likely made up than a limit
 _SMALLEST_CONTEXT = 1000
+_RawStream = openai.AsyncStream[object]
 
 
 def http_client() -> httpx2.AsyncClient:
@@ -87,12 +88,12 @@ class ChatModel:
         return with_calls_recovered(reply, names, protocol="text_calls" in known)
 
     async def _streamed(self, endpoint: Endpoint, body: dict[str, Any], assembly: Assembly) -> Reply:
-        chat = _client(endpoint, self.http, self.profile.silence_seconds, self.retries).chat.completions
-        # As `extra_body`, the messages skip the client's slow walk over their types.
-        async with chat.with_streaming_response.create(
-            model=self.name, messages=[], stream=True, extra_body=body
-        ) as response:
-            if not await _read(response.http_response, assembly, endpoint):
+        # As bytes, the messages skip the client's slow walk over their types.
+        stream = await _client(endpoint, self.http, self.profile.silence_seconds, self.retries).post(
+            "/chat/completions", cast_to=object, content=to_json(body), stream=True, stream_cls=_RawStream
+        )
+        async with stream:
+            if not await _read(stream.response, assembly, endpoint):
                 raise _cut(endpoint)
         if assembly.finish_reason == "content_filter":
             raise ModelError(
@@ -157,12 +158,24 @@ def _client(endpoint: Endpoint, http: httpx2.AsyncClient, seconds: float, retrie
 
 async def _read(response: httpx2.Response, assembly: Assembly, endpoint: Endpoint) -> bool:
     """Whether the reply arrived whole."""
+    together: list[str] = []  # plain text that arrives in one packet is taken in at once
+
+    def flush() -> None:
+        if text := "".join(together):
+            together.clear()
+            assembly.add_content(text)
 
     def add(data: str | bytes) -> None:
         chunk = json.loads(data)
         if error := chunk.get("error"):
             raise ReplyCutError(f"{_host(endpoint)} reported an error ({_said(error, endpoint)}); try again.")
-        assembly.add(chunk)
+        if text := plain_content(chunk):
+            if not together:
+                asyncio.get_running_loop().call_soon(flush)
+            together.append(text)
+        else:
+            flush()
+            assembly.add(chunk)
 
     if "event-stream" not in response.headers.get("content-type", ""):
         add(await response.aread())
@@ -176,6 +189,8 @@ async def _read(response: httpx2.Response, assembly: Assembly, endpoint: Endpoin
                 add(event.data)
     except httpx2.TransportError:  # it dropped or stalled
         pass
+    finally:
+        flush()
     return done or assembly.finish_reason is not None
 
 

@@ -15,7 +15,6 @@ from assistants.models.text_calls import STARTS_CALL, STARTS_PROTOCOL, answer_st
 from knowledge.text import storable
 
 _OPEN, _CLOSE = "<think>", "</think>"
-_MAY_OPEN = re.compile(r"[<\[\n]")
 _UNSURE = re.compile(
     r'(?:<[\w|｜]{0,12}|\[[A-Z_]{1,10}|\A\s*(?:`{1,3}\w*\s*)?\[?\s*(?:\{\s*"?\w*)?'
     r"|\A(?:T|Th(?:o\w{0,4})?|A|Ac\w{0,4}|F\w{0,3}|Final ?\w{0,6}))\Z"
@@ -66,9 +65,6 @@ class Assembly:
         return reply
 
     def _add_delta(self, delta: dict[str, Any]) -> None:
-        if len(delta) == 1 and isinstance(content := delta.get("content"), str):  # nearly every chunk
-            self._add_content(content)
-            return
         extra = self._reply.extra
         if isinstance(thought := delta.get("reasoning_content"), str):
             extra["reasoning_content"] = extra.get("reasoning_content", "") + thought
@@ -80,11 +76,11 @@ class Assembly:
             for part in content:
                 self._emit(part.get("text", ""), "".join(p.get("text", "") for p in part.get("thinking", ())))
         elif content:
-            self._add_content(content)
+            self.add_content(content)
         for fragment in delta.get("tool_calls") or ():
             self._add_call(fragment)
 
-    def _add_content(self, content: str) -> None:
+    def add_content(self, content: str) -> None:
         content, self._held = self._held + content, ""
         if self._thinking:
             thought, closed, rest = content.partition(_CLOSE)
@@ -92,12 +88,12 @@ class Assembly:
             self._emit("", thought[: len(thought) - held])
             self._held, self._thinking = thought[len(thought) - held :], not closed
             if rest:
-                self._add_content(rest)
+                self.add_content(rest)
         elif self._reply.text:
             self._emit(content, "")
         elif content.lstrip().startswith(_OPEN):
             self._thinking = True
-            self._add_content(content.lstrip().removeprefix(_OPEN))
+            self.add_content(content.lstrip().removeprefix(_OPEN))
         elif _OPEN.startswith(content.lstrip()):
             self._held = content
         else:
@@ -127,7 +123,8 @@ class Assembly:
                 self._reply.text += (text := storable(text))
             if reasoning:
                 self._reply.reasoning += (reasoning := storable(reasoning))
-            self._on_text(self._showable(text), reasoning)
+            if (text := self._showable(text)) or reasoning:
+                self._on_text(text, reasoning)
 
     def _showable(self, text: str) -> str:
         """Holds back what is, or may become, a call written as text."""
@@ -138,9 +135,6 @@ class Assembly:
             answer = answer_start(whole) if self._protocol else None
             self._answering = answer is not None
             return whole[answer:] if self._answering else ""
-        if self._shown == len(whole) - len(text) and self._shown > 40 and not _MAY_OPEN.search(whole, self._shown - 14):
-            self._shown = len(whole)
-            return text
         start, self._shown = self._shown, len(whole)
         if call := (STARTS_PROTOCOL if self._protocol else STARTS_CALL).search(whole, max(start - 40, 0)):
             self._shown = None
@@ -148,6 +142,14 @@ class Assembly:
         if unsure := _UNSURE.search(whole, max(len(whole) - 30, 0)):
             self._shown = max(unsure.start(), start)
         return whole[start : self._shown]
+
+
+def plain_content(chunk: dict[str, Any]) -> str | None:
+    """The content of a chunk that holds nothing else, as nearly all do."""
+    if len(choices := chunk.get("choices") or []) != 1 or chunk.get("usage") or choices[0].get("finish_reason"):
+        return None
+    delta = choices[0].get("delta") or {}
+    return content if len(delta) == 1 and isinstance(content := delta.get("content"), str) else None
 
 
 def _is_whole(arguments: str) -> bool:

@@ -66,3 +66,7 @@ def scan_page(path: Path, name: str, password: str | None, number: int, _progres
     from knowledge.readers.ocr import recognise
 
     return recognise(path, name, password, number)
+
+
+def is_picture(name: str) -> bool:
+    return READERS.get(PurePath(name).suffix.lower()) == "picture"

@@ -153,7 +153,9 @@ def _report(call: Invocation, run: "Run", trace: bool) -> None:
     notes = _tree(state) if trace else []
     notes += [f"Waiting ({each.why}): {each.subject}" for each in state.open_approvals()]
     notes += [f"Go on with `llm-os runs resume {run.id}`, and --approve, --refuse or --reply."] * state.parked
-    notes += [f"Note: {_NOTICES.get(each.kind, f'the limit on {each.kind} was reached')}." for each in state.notices]
+    notes += [
+        f"Note: {_NOTICES.get(kind, f'the limit on {kind} was reached')}." for kind in dict.fromkeys(report["notices"])
+    ]
     if state.finished and not call.as_json:
         notes += summary(state.finished.verdict)
         notes += [

@@ -6,6 +6,7 @@ import zlib
 from typing import Any
 
 from cachetools import TTLCache
+from pydantic_core import to_json
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
@@ -64,7 +65,7 @@ def entry(event: Event) -> log.Entry:
     return log.Entry(
         event.model_dump_json(),
         storable(said).casefold() if said and not event.scope else None,
-        zlib.compress(json.dumps(request).encode(), 1) if request else None,
+        zlib.compress(to_json(request), 1) if request else None,
     )
 
 

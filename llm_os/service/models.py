@@ -14,7 +14,7 @@ from assistants.kernel.model import ModelError
 from assistants.models.builtin.server import BuiltinServer
 from assistants.models.endpoint import PRESETS, Endpoint, parse_endpoint
 from assistants.models.profiles import profile_for
-from llm_os.service.accounts import require_admin
+from llm_os.service.accounts import NotAllowedError, require_admin
 from llm_os.service.builtin import BUILTIN, BuiltinModels
 from llm_os.service.preferences import Preferences
 from llm_os.settings import Settings
@@ -55,10 +55,13 @@ class Models:
 
     def set_role(self, by: User, role: str, model: str | None) -> None:
         require_admin(by)
-        if model and model not in self.choices():
-            raise UserError("That model is not offered on this server; choose another.")
+        self.check_offered(model)
         roles = {**self._preferences.get("role_models", {}), role: model}
         self._preferences.set("role_models", {role: model for role, model in roles.items() if model})
+
+    def check_offered(self, model: str | None) -> None:
+        if model and model not in self.choices():
+            raise NotAllowedError("That model is not offered on this server; choose another.")
 
     def problem(self) -> str | None:
         """Why the default model cannot be used, as far as is known without calling it."""
@@ -131,6 +134,8 @@ class Models:
     async def connect(self, provider: str, name: str, server: BuiltinServer) -> Endpoint:
         if provider == BUILTIN:
             return await server.endpoint(await asyncio.to_thread(self.builtin.path, name))
+        if provider == ENVIRONMENT and self._settings.endpoint:
+            return self._settings.endpoint
         return await asyncio.to_thread(self.endpoint, provider)
 
     def save(self, by: User, provider: str, base_url: str, key: str, name: str, listed: list[str]) -> None:

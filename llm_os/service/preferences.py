@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import select
 
 from storage.database import Database
 from storage.tables import Preference
 
-_VALUE = select(Preference.value).where(Preference.name == bindparam("name"))
+_ALL = select(Preference.name, Preference.value)
 
 
 class Preferences:
@@ -17,7 +17,9 @@ class Preferences:
 
     def get(self, name: str, default: Any = None) -> Any:
         with self._database.read() as session:
-            stored = session.connection().scalar(_VALUE, {"name": name})
+            if "preferences" not in session.info:  # a turn asks for several in one transaction
+                session.info["preferences"] = dict(session.connection().execute(_ALL).all())
+            stored = session.info["preferences"].get(name)
         return json.loads(stored) if stored else default
 
     def set(self, name: str, value: object) -> None:

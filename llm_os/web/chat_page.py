@@ -10,6 +10,7 @@ from assistants.evidence.citations import MARK
 from assistants.evidence.sources import Source
 from assistants.kernel.context import retried
 from assistants.kernel.state import RunState
+from knowledge.readers.formats import is_picture
 from llm_os.service.conversations import Options
 from llm_os.service.core import Account
 from llm_os.service.voice import transcribe
@@ -178,7 +179,12 @@ def _turns(account: Account, conversation: Conversation, runs: dict[str, RunStat
         turn.show_question(run)
         if run is states[-1] and run.finished and run.started.attachments:
             attached = account.library.documents([attachment.id for attachment in run.started.attachments])
-            documents.show_list(account, [d.id for d in attached if d.status != "ready"], "attached-")
+            answered = run.finished.outcome == "done"  # a picture without words was still of use
+            documents.show_list(
+                account,
+                [d.id for d in attached if d.status != "ready" and not (answered and is_picture(d.name))],
+                "attached-",
+            )
         with st.chat_message("assistant", avatar=ICON):
             if run.finished or run.parked:
                 turn.show_reply(account, conversation.id, run_id, run, sources)

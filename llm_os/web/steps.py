@@ -84,6 +84,8 @@ def _label(call: CallState, over: bool) -> tuple[str, Literal["running", "comple
     values = {"who": t(specialist) if specialist in SPECIALISTS else "?"}
     values["question"] = plain(str(call.arguments.get("question", ""))[:160])
     doing = t(f"{name}_doing", **values)
+    if call.undecided and not over:
+        return t("step_waiting", doing=doing), "complete"
     if call.result is None:
         return (t("step_stopped", doing=doing), "error") if over else (doing, "running")
     if call.result.failed:

@@ -108,7 +108,8 @@ class Worker:
             except Exception:
                 logger.exception("The worker could not look for jobs")
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._woken.wait(), 0.25 if self._active else 1)
+                async with asyncio.timeout(0.25 if self._active else 1):
+                    await self._woken.wait()
         tasks = [active.task for active in self._active.values()]
         for task in tasks:
             task.cancel()
@@ -120,7 +121,7 @@ class Worker:
 
     async def _tick(self) -> None:
         running = dict(self._active)
-        due, stopping = await asyncio.to_thread(self._survey)
+        due, claimed, stopping = await asyncio.to_thread(self._look, [active.job for active in running.values()])
         self._due_kinds = {job.kind for job in due if self._wanted(job)}
         held = {job.id for job in due if job.worker == self.name}
         for active in running.values():
@@ -128,16 +129,22 @@ class Worker:
                 active.stop.set()
             if active.job.id not in held and active.job.kind == "run":
                 active.task.cancel()
-        busy = Counter(active.job.kind for active in self._active.values())
+        for job in claimed:
+            self._active[job.id] = active = _Active(job)
+            active.task = asyncio.create_task(self._attend(active))
+
+    def _look(self, running: list[Job]) -> tuple[list[Job], list[Job], set[str]]:
+        """The jobs that are due, those of them that it has now claimed, and the runs that were told to stop."""
+        due, stopping = self._survey()
+        busy, ids, claimed = Counter(job.kind for job in running), {job.id for job in running}, []
         for job in due:
-            free = job.id not in running and busy[job.kind] < _KINDS[job.kind].at_once and self._may_take(job)
-            if free and await asyncio.to_thread(self._jobs.claim, job, self.name):
+            free = job.id not in ids and busy[job.kind] < _KINDS[job.kind].at_once and self._may_take(job)
+            if free and self._jobs.claim(job, self.name):
                 busy[job.kind] += 1
-                self._active[job.id] = active = _Active(job)
-                active.task = asyncio.create_task(self._attend(active))
+                claimed.append(job)
+        return due, claimed, stopping
 
     def _survey(self) -> tuple[list[Job], set[str]]:
-        """The jobs that are due, and the runs that were told to stop."""
         due = self._jobs.due()
         if due and time.monotonic() - self._renewed > LEASE_SECONDS / 4:
             self._jobs.renew(self.name)
@@ -155,10 +162,12 @@ class Worker:
         )
 
     async def _attend(self, active: _Active) -> None:
-        job = active.job
+        job, look_again = active.job, True
         try:
             try:
-                await self._do(active)
+                if await self._do(active):  # ending a job wakes us if another waited behind it
+                    look_again = len(self._active) >= _KINDS[job.kind].at_once
+                    return
             except (LeaseLostError, DatabaseUnavailableError):
                 raise
             except Exception as error:
@@ -172,23 +181,25 @@ class Worker:
             await asyncio.sleep(2)
         finally:
             del self._active[job.id]
-            self._woken.set()
+            if look_again:
+                self._woken.set()
 
-    async def _do(self, active: _Active) -> None:
+    async def _do(self, active: _Active) -> bool:
+        """Says whether the job was ended together with its work."""
         job, kind = active.job, _KINDS[active.job.kind]
         if job.kind == "run" and self._runs:
-            await self._runs.carry_out(job, active.stop)
-            return
+            return await self._runs.carry_out(job, active.stop)
         module = await asyncio.to_thread(import_module, kind.module)
         if job.kind == "run":
-            self._runs = runs = self._runs or module.Runs(self._service)
-            await runs.carry_out(job, active.stop)
-        elif job.kind == "download":
+            self._runs = self._runs or module.Runs(self._service)
+            return await self._do(active)
+        if job.kind == "download":
             await asyncio.to_thread(module.download_model, self._service, job)
         elif steps := await asyncio.to_thread(getattr(module, kind.function), self._service.engine, job):
             await self._give_way(kind)
             while await asyncio.to_thread(next, steps, False):
                 await self._give_way(kind)
+        return False
 
     async def _give_way(self, kind: _Kind) -> None:
         deadline = time.monotonic() + _YIELD_SECONDS

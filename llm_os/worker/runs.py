@@ -6,14 +6,12 @@ import math
 from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
-from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from sqlalchemy import bindparam, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import bindparam, select
 
 from assistants.kernel.calls import WaitingError
-from assistants.kernel.events import Event, RunFinished, RunParked
+from assistants.kernel.events import RunFinished, RunParked
 from assistants.kernel.journal import Journal
 from assistants.kernel.loop import Agent, advance
 from assistants.specialists.review import review
@@ -23,15 +21,14 @@ from assistants.tools.finance.edgar import Edgar
 from assistants.tools.library import settled, why_unread
 from assistants.tools.resources import Resources
 from assistants.tools.web.engine import SearchEngine
-from knowledge.readers.formats import READERS
+from knowledge.readers.formats import is_picture
 from llm_os.service.core import Account, Service
-from llm_os.service.history import entry
+from llm_os.worker.recorder import Recorder, is_stopped
 from llm_os.worker.staffing import Pool
 from llm_os.worker.titles import name_conversation
-from storage import log
 from storage.errors import NotFoundError, UserError
 from storage.jobs import LeaseLostError
-from storage.tables import Command, Conversation, Document, Job, Run, User
+from storage.tables import Conversation, Document, Job, User
 from storage.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -41,8 +38,6 @@ logger = logging.getLogger(__name__)
 
 _TITLE_SECONDS = 3
 _OWNER = select(User).join(Conversation).where(Conversation.id == bindparam("conversation"))
-_CANCEL = select(Command.id).where(Command.run_id == bindparam("run"), Command.kind == "cancel")
-_SET_STATUS = update(Run).where(Run.id == bindparam("run"))
 
 
 class Runs:
@@ -59,13 +54,13 @@ class Runs:
         if self._telemetry:
             await asyncio.to_thread(self._telemetry.close)
 
-    async def carry_out(self, job: Job, stop: asyncio.Event) -> None:
-        """`stop` is set when a stored command asks the run to stop."""
-        journal, user, stopped = await asyncio.to_thread(self._open, job)
+    async def carry_out(self, job: Job, stop: asyncio.Event) -> bool:
+        """`stop` is set when a stored command asks the run to stop. Says whether the job was ended too."""
+        journal, recorder, user, stopped = await asyncio.to_thread(self._open, job)
         state = journal.state
         error = None
         if not (stopped or state.finished):
-            work = asyncio.create_task(self._advance(job, journal, user))
+            work = asyncio.create_task(self._advance(job, journal, recorder, user))
             watch = asyncio.create_task(stop.wait())
             try:
                 await asyncio.wait([work, watch], return_when=asyncio.FIRST_COMPLETED)
@@ -93,17 +88,19 @@ class Runs:
                 await asyncio.to_thread(
                     self._telemetry.export, stored, job.queue, partial(conversations.request, job.subject)
                 )
+        return recorder.ended_job
 
-    async def _advance(self, job: Job, journal: Journal, user: User) -> None:
+    async def _advance(self, job: Job, journal: Journal, recorder: Recorder, user: User) -> None:
         account, started, pictures = self._service.account(user), journal.state.started, list[Document]()
         if attached := [attachment.id for attachment in started.attachments]:
             documents = await settled(account.library, attached, math.inf)
-            pictures = [each for each in documents if READERS.get(PurePath(each.name).suffix.lower()) == "picture"]
+            pictures = [each for each in documents if is_picture(each.name)]
             if documents and all(document.error for document in documents) and not pictures:
                 raise UserError(why_unread(documents[0]))
         staffing, agent = await asyncio.to_thread(self._agent, job, journal, account, pictures)
         title = None
         if "cheap" in staffing.models and not journal.history and not journal.state.steps:
+            recorder.lingers = True
             title = asyncio.create_task(
                 name_conversation(staffing.models["cheap"][0], account.conversations, job.queue, started.input)
             )
@@ -115,43 +112,26 @@ class Runs:
             if title:
                 title.cancel()
 
-    def _open(self, job: Job) -> tuple[Journal, User, bool]:
+    def _open(self, job: Job) -> tuple[Journal, Recorder, User, bool]:
         with self._database.read() as session:
             if (user := session.scalar(_OWNER, {"conversation": job.queue})) is None:
                 raise LeaseLostError
             runs = self._service.history.runs(session, job.queue)
-            stopped = _is_stopped(session, job)
-        state = runs[job.subject]
-        stored, status = state.seen, ""
-
-        def store(events: list[Event]) -> None:
-            nonlocal stored, status
-            last = events[-1]
-            now: str = last.outcome if isinstance(last, RunFinished) and not last.scope else "running"
-            with self._database.write() as session:
-                self._service.store.jobs.hold(session, job)
-                # After a stop that has just come in, the job stays due, and is taken up again to be ended.
-                if isinstance(last, RunParked):
-                    if _is_stopped(session, job):
-                        raise LeaseLostError
-                    self._service.store.jobs.park(session, job)
-                    now = "waiting"
-                log.append(session, job.subject, stored, [entry(event) for event in events])
-                if now != status:
-                    session.connection().execute(_SET_STATUS, {"run": job.subject, "status": now})
-            stored, status = stored + len(events), now
-
-        history = list(runs.values())[: list(runs).index(job.subject)]
-        return Journal(state, history, store), user, stopped
+            stopped = is_stopped(session, job)
+        state, history = runs[job.subject], list(runs.values())[: list(runs).index(job.subject)]
+        recorder = Recorder(self._service.store, job, state.seen)
+        recorder.lingers = self._telemetry is not None
+        return Journal(state, history, recorder), recorder, user, stopped
 
     def _agent(self, job: Job, journal: Journal, account: Account, pictures: list[Document]) -> tuple[Staffing, Agent]:
         service, started = self._service, journal.state.started
         settings, library = service.settings, account.library.limited_to(started.within)
-        staffing = self._pool.staffing(started, library, pictures)
-        desk = Desk(Workspace(service.store, job.queue), library, settings.home, job.subject)
-        edgar, (_, profile) = self._edgar.declaring(service.sec_contact), staffing.models["orchestrator"]
-        resources = Resources(library, profile, desk, self._search, edgar, settings.allow_hosts)
-        return staffing, Team(staffing, resources, started).orchestrator(journal.history)
+        with self._database.read():
+            staffing = self._pool.staffing(started, library, pictures)
+            desk = Desk(Workspace(service.store, job.queue), library, settings.home, job.subject)
+            edgar, (_, profile) = self._edgar.declaring(service.sec_contact), staffing.models["orchestrator"]
+            resources = Resources(library, profile, desk, self._search, edgar, settings.allow_hosts)
+            return staffing, Team(staffing, resources, started).orchestrator(journal.history)
 
 
 def _telemetry() -> "Telemetry | None":
@@ -163,7 +143,3 @@ def _telemetry() -> "Telemetry | None":
     from llm_os.worker.telemetry import Telemetry
 
     return Telemetry()
-
-
-def _is_stopped(session: Session, job: Job) -> bool:
-    return session.connection().scalar(_CANCEL, {"run": job.subject}) is not None
