@@ -61,6 +61,13 @@ class Library:
     def limited_to(self, within: Collection[str]) -> "Library":
         return Library(self._engine, self._user_id, within)
 
+    def in_collections(self, names: Collection[str], beside: Collection[str] = ()) -> "Library":
+        """As much of this library as is in the named collections, and the documents `beside` them."""
+        within = [each.id for each in self.collections.all() if each.name in names]
+        if within and self._within:
+            within = [each.id for each in self.documents([each.id for each in self.limited_to(within).documents()])]
+        return self.limited_to([*within, *beside] or ["nothing"])
+
     def add(self, name: str, content: bytes, password: str | None = None, url: str | None = None) -> Added:
         """Stores the file and queues it for reading. Once read, it replaces any document of the same name."""
         check_size(len(content))

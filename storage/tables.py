@@ -4,12 +4,13 @@ import secrets
 import time
 from typing import Annotated, Any, Literal
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, String, Text, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, String, Text, UniqueConstraint, false
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 RunStatus = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
 # "scanning" is a document that has no text until OCR gives it some.
 DocumentStatus = Literal["reading", "scanning", "ready", "locked", "failed"]
+MemoryKind = Literal["fact", "episode", "picture", "recording", "notes"]
 
 
 def new_id() -> str:
@@ -41,6 +42,8 @@ class User(Base):
     folded_name: Mapped[str] = mapped_column(unique=True)
     password_hash: Mapped[str | None]  # None until the owner's account is claimed
     is_admin: Mapped[bool]
+    memory_off: Mapped[bool] = mapped_column(default=False, server_default=false())
+    instructions: Mapped[str] = mapped_column(default="", server_default="")  # standing ones, for every conversation
     created_at: Mapped[Now]
 
 
@@ -82,6 +85,7 @@ class Conversation(Base):
     user_id: Mapped[UserId]
     title: Mapped[str]
     model: Mapped[str | None]  # None follows the default model
+    assistant: Mapped[str | None]  # the name of one of the user's own; None is the orchestrator
     switched_off: Mapped[list[str]] = mapped_column(JSON, default=list)
     within: Mapped[list[str]] = mapped_column(JSON, default=list)  # ids of collections and documents; none means all
     updated_at: Mapped[Now]
@@ -210,6 +214,35 @@ class Folder(Base):
     path: Mapped[str]
     # By relative path, the size and time of change that were last seen.
     files: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
+
+
+class MemoryRow(Base):
+    __tablename__ = "memories"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    user_id: Mapped[UserId]
+    kind: Mapped[MemoryKind] = mapped_column(String(16))
+    text: Mapped[str]  # empty for an episode or a picture that is not to be remembered
+    former: Mapped[str] = mapped_column(default="")  # what a fact said before it was outdated
+    conversation_id: Mapped[str | None] = mapped_column(ForeignKey("conversations.id", ondelete="CASCADE"), index=True)
+    run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
+    document_id: Mapped[str | None] = mapped_column(ForeignKey("documents.id", ondelete="CASCADE"), index=True)
+    vector: Mapped[bytes | None] = mapped_column(deferred=True)
+    embedder: Mapped[str | None]  # None while the vector is not that of the text
+    changed_at: Mapped[Now]
+    # A model names a fact by id, so ids are never reused.
+    __table_args__ = {"sqlite_autoincrement": True}  # noqa: RUF012
+
+
+class Definition(Base):
+    """A user's own skill or assistant."""
+
+    __tablename__ = "definitions"
+    user_id: Mapped[str] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), primary_key=True)
+    kind: Mapped[Literal["skill", "assistant"]] = mapped_column(String(16), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    text: Mapped[str]  # Markdown with front matter
+    files: Mapped[list[str]] = mapped_column(JSON, default=list)  # of a skill
+    archive: Mapped[bytes | None]  # those files, zipped
 
 
 class Job(Base):

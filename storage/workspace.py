@@ -32,7 +32,7 @@ def fit_name(text: str) -> str:
 class Workspace:
     def __init__(self, store: Store, conversation_id: str) -> None:
         self._store = store
-        self._conversation_id = conversation_id
+        self.conversation_id = conversation_id
         self._mine = FileVersion.conversation_id == conversation_id
 
     def files(self) -> dict[str, FileVersion]:
@@ -75,7 +75,7 @@ class Workspace:
         with store.blobs.lock:
             versions = [
                 FileVersion(
-                    conversation_id=self._conversation_id,
+                    conversation_id=self.conversation_id,
                     name=name,
                     blob=None if content is None else store.blobs.put(content),
                     size=len(content or b""),

@@ -9,14 +9,14 @@ from pydantic import BaseModel, Field
 
 class Source(BaseModel, frozen=True):
     n: int = 0  # given by `Sources.number`
-    kind: Literal[
-        "passage", "web", "market", "calculation", "code", "measures"
-    ]  # measures: a `label: formula = result` on each line
+    # "measures" has a `label: formula = result` on each line, and "tool" is the reply of a tool that an admin added.
+    kind: Literal["passage", "web", "market", "calculation", "code", "measures", "memory", "tool"]
     title: str
     text: str
     context: str = ""  # what it takes to read `text`: the head of its page, the formula or the code
     url: str | None = None
     document_id: str | None = None
+    conversation_id: str | None = None  # that a memory is from
     page: int | None = None
     place: str = ""  # in a file without pages: the slide, the sheet and rows, or the heading
     start: int | None = None  # offset of `text` in its page

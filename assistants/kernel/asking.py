@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 from assistants.kernel import events as ev
 from assistants.kernel.calls import Scope
+from assistants.kernel.gate import gated
 from assistants.kernel.journal import Journal
-from assistants.kernel.model import Message, Model, ModelError, ReplyCutError, TooLongError, UnavailableError
+from assistants.kernel.model import Message, Model, ModelError, OnText, ReplyCutError, TooLongError, UnavailableError
 from assistants.kernel.state import RunState
 from assistants.kernel.summary import summarise
 
@@ -29,6 +31,7 @@ class Voice:
     model: Model
     prompt: Prompt
     summariser: Model | None = None  # without one, turns that do not fit are dropped
+    takes_over: bool = False  # as a child, it still sees the conversation
 
 
 async def ask(
@@ -50,11 +53,12 @@ async def _patiently(
 ) -> ev.ModelReplied:
     cuts = overflows = 0
     while True:
-        if voice.summariser and not scope:
+        in_conversation = voice.takes_over or not scope
+        if voice.summariser and in_conversation:
             await summarise(journal, voice.summariser, voice.model.context_tokens)
-        messages = voice.prompt(() if scope else journal.history, journal.state.at(scope), last=last)
+        messages = voice.prompt(journal.history if in_conversation else (), journal.state.at(scope), last=last)
         try:
-            reply = await _to_its_end(voice.model, messages, tools, journal, scope)
+            reply = await gated(partial(_to_its_end, voice.model, messages, tools, journal, scope), journal, scope)
             return ev.ModelReplied(scope=scope, model=voice.model.name, reply=reply)
         except TooLongError:
             if (overflows := overflows + 1) > _ATTEMPTS:
@@ -66,7 +70,7 @@ async def _patiently(
 
 
 async def _to_its_end(
-    model: Model, messages: list[Message], tools: list[dict[str, Any]], journal: Journal, scope: Scope
+    model: Model, messages: list[Message], tools: list[dict[str, Any]], journal: Journal, scope: Scope, on_text: OnText
 ) -> ev.Reply:
     continues = False
 
@@ -74,9 +78,6 @@ async def _to_its_end(
         journal.note(ev.ModelAsked(scope=scope, model=model.name, continues=continues, request=request))
         if _has_pictures(messages) and not _has_pictures(request["messages"]):
             journal.notice("unseen")
-
-    def on_text(text: str, reasoning: str) -> None:
-        journal.note(ev.TextStreamed(scope=scope, text=text, reasoning=reasoning))
 
     reply = await model.reply(messages, tools, on_text, on_sent)
     for _ in range(_CONTINUATIONS):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from assistants.kernel import events as ev
+from assistants.kernel.hooks import screened_arguments, screened_result
 from assistants.kernel.journal import Journal
 from assistants.kernel.state import CallState, RunState
 from assistants.kernel.tools import ApprovalNeededError, Context, Tool, ToolError
@@ -80,6 +81,7 @@ async def _call(tools: Mapping[str, Tool], resources: Any, journal: Journal, sco
             raise ApprovalNeededError(arguments, "unknown")
         if state.asked and decided and not decided.approved:
             raise ToolError(_DECLINED.get(state.asked.why, _DECLINED["tool"]))
+        arguments = await screened_arguments(journal, scope, name, arguments)
         if tool.needs_approval and not decided:
             raise ApprovalNeededError(arguments, "tool")
         journal.note(ev.CallStarted(scope=scope, call=index))
@@ -104,5 +106,6 @@ async def _call(tools: Mapping[str, Tool], resources: Any, journal: Journal, sco
         await journal.flush()
         logger.exception("The tool %s failed", name)
         result = ev.Result(text=f"{name} failed unexpectedly ({type(error).__name__}).", failed=True)
+    result = await screened_result(journal, scope, name, result)
     result.sources = [journal.sources.number(source) for source in result.sources]
     await journal.commit(ev.CallFinished(scope=scope, call=index, result=result))

@@ -13,8 +13,9 @@ from assistants.evidence.sources import Source
 
 Outcome = Literal["done", "failed", "cancelled"]
 # A person is asked about an address that the model composed, a tool that needs approval, a call that a crash cut
-# off and that may have taken effect, or a question of the model's.
-Why = Literal["address", "tool", "unknown", "question"]
+# off and that may have taken effect, a question of the model's, or a change of memory after outside text was read.
+Why = Literal["address", "tool", "unknown", "question", "memory", "forgetting"]
+Point = Literal["input", "before_tool", "after_tool", "output"]
 Limit = Literal["steps", "time", "tokens", "cost", "repeats"]
 Notice = Literal["fallback", "compacted", "unseen"] | Limit
 
@@ -152,6 +153,17 @@ class NoticeGiven(_Event):
     detail: str = ""
 
 
+class Guarded(_Event):
+    """A hook blocked something, or changed it."""
+
+    type: Literal["guarded"] = "guarded"
+    point: Point
+    hook: str
+    tool: str = ""
+    reason: str = ""  # of a block
+    input: str | None = None  # the question as it was changed
+
+
 class HistorySummarised(_Event):
     type: Literal["history_summarised"] = "history_summarised"
     turns: int  # how many of the conversation's first runs it stands for
@@ -187,6 +199,7 @@ Event = (
     | RunParked
     | ApprovalDecided
     | NoticeGiven
+    | Guarded
     | HistorySummarised
     | AnswerReturned
     | RunFinished

@@ -5,17 +5,26 @@ from collections.abc import Callable, Sequence
 
 from assistants.evidence.sources import Sources
 from assistants.kernel.events import Event, Notice, NoticeGiven, TextStreamed
+from assistants.kernel.hooks import Hook
 from assistants.kernel.state import RunState
 
 _BATCH_SECONDS = 0.08
 
 
 class Journal:
-    def __init__(self, state: RunState, history: Sequence[RunState], store: Callable[[list[Event]], None]) -> None:
+    def __init__(
+        self,
+        state: RunState,
+        history: Sequence[RunState],
+        store: Callable[[list[Event]], None],
+        hooks: Sequence[Hook] = (),
+    ) -> None:
         """`store` commits a batch. It may block, and is called in a thread."""
         self.state = state
         self.history = history
         self.sources = Sources(source for run in (*history, state) for source in run.sources())
+        self.hooks = hooks  # they are here so that no child run can be without them
+        self.admitted = False  # whether they have seen the question
         self._store = store
         self._unstored: list[Event] = []
         self._writer: asyncio.Task[None] | None = None  # stores the newest batch, after those before it

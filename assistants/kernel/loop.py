@@ -10,6 +10,7 @@ from assistants.kernel import events as ev
 from assistants.kernel.asking import Voice, ask
 from assistants.kernel.budget import Budget
 from assistants.kernel.calls import Scope, finish_calls, repeats
+from assistants.kernel.hooks import BlockedError, Moment, screened
 from assistants.kernel.journal import Journal
 from assistants.kernel.model import ModelError
 from assistants.kernel.state import RunState
@@ -40,6 +41,8 @@ class Agent:
 async def advance(agent: Agent, journal: Journal, scope: Scope = ()) -> ev.RunFinished:
     """Takes the run from wherever its events leave it to its end, or raises `WaitingError`."""
     run = journal.state.at(scope)
+    if not scope:
+        await admit(journal)
     while run.finished is None:
         step = run.steps[-1] if run.steps else None
         if step is None and agent.opening:
@@ -63,6 +66,17 @@ async def advance(agent: Agent, journal: Journal, scope: Scope = ()) -> ev.RunFi
                         ev.RunFinished(scope=scope, outcome="failed", answer=run.text, error=str(error))
                     )
     return run.finished
+
+
+async def admit(journal: Journal) -> None:
+    """Puts a new run's question to the hooks, once."""
+    run = journal.state
+    if not (journal.admitted or run.steps or run.finished):
+        journal.admitted = True
+        try:
+            await screened(journal, (), Moment("input", run.started.input))
+        except BlockedError as error:
+            await journal.commit(ev.RunFinished(outcome="failed", error=str(error)))
 
 
 async def delegate_to(agent: Agent, task: str, context: Context[Any]) -> ev.RunFinished:

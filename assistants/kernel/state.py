@@ -74,6 +74,7 @@ class RunState:
     parked: bool = False
     asking: list[tuple[int, ev.ModelAsked]] = field(default_factory=list)  # requests that have no reply yet
     notices: list[ev.NoticeGiven] = field(default_factory=list)  # of the whole tree
+    guarded: list[ev.Guarded] = field(default_factory=list)  # of the whole tree
     summaries: list[ev.HistorySummarised] = field(default_factory=list)
     seconds: float = 0  # spent working, without waiting for a turn or a person
     last_at: float = 0
@@ -113,6 +114,12 @@ class RunState:
                 run.steps[-1].calls[event.call].apply(event)
             case ev.NoticeGiven():
                 self.notices.append(event)
+            case ev.Guarded():
+                self.guarded.append(event)
+                if event.input is not None:
+                    run.started = run.started.model_copy(update={"input": event.input})
+                if event.reason and event.point == "output":
+                    run.text = run.reasoning = ""
             case ev.HistorySummarised():
                 self.summaries.append(event)
             case ev.RunParked():

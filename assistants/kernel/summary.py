@@ -26,7 +26,7 @@ async def summarise(journal: Journal, model: Model, budget: int) -> None:
         parts = [f"Notes so far:\n{summary.reply.text}"] if summary else []
         while through < len(history) and left > target and (through == first or tokens("".join(parts)) < room * 3 // 4):
             run = history[through]
-            parts.append(clip(f"User: {question(run)}\nAssistant: {run.answer}", room // 4))
+            parts += [clip(f"User: {question(run)}\nAssistant: {run.answer}", room // 4)] if run.answer else []
             left, through = left - exchange_cost(run), through + 1
         instructions = _INSTRUCTIONS.format(words=min(budget // 12, 800))
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": "\n\n".join(parts)}]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar, get_origin, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic_core import to_json
 
 from assistants.kernel.events import Result, Why
 from assistants.kernel.journal import Journal
@@ -49,6 +50,11 @@ class Tool:
     writes: bool = False  # so it waits for the writing calls before it in its step
     repeatable: bool = True  # False if making the call again after a crash could do something twice
     needs_approval: bool = False
+    trusted: bool = False  # an admin lets it act without approval even after outside text was read
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        """A decorated function can still be called as one."""
+        return self.function(*arguments, **named)
 
     @property
     def definition(self) -> dict[str, Any]:
@@ -59,14 +65,26 @@ class Tool:
         try:
             values = dict(self.parameters.model_validate_json(arguments))
         except ValidationError as error:
-            faults = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'arguments'}: {e['msg']}" for e in error.errors())
-            raise ToolError(f"The arguments of {self.name} are not valid ({faults}); call it again.") from error
+            raise ToolError(f"The arguments of {self.name} are not valid ({faults(error)}); call it again.") from error
+        return await self.run(context, values)
+
+    async def run(self, context: Context[Any], values: dict[str, Any]) -> Result:
         leading = [context] if self.takes_context else []
         if inspect.iscoroutinefunction(self.function):
             returned = await self.function(*leading, **values)
         else:
             returned = await asyncio.to_thread(self.function, *leading, **values)
-        return returned if isinstance(returned, Result) else Result(text=str(returned))
+        return returned if isinstance(returned, Result) else Result(text=as_text(returned))
+
+
+def faults(error: ValidationError) -> str:
+    return "; ".join(": ".join(filter(None, [".".join(map(str, e["loc"])), e["msg"]])) for e in error.errors())
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, dict | list | tuple | BaseModel):
+        return to_json(value, fallback=str).decode()
+    return "Done." if value is None else str(value).encode(errors="replace").decode()
 
 
 def tool(function: Callable[..., Any], *, name: str | None = None) -> Tool:
@@ -78,8 +96,9 @@ def tool(function: Callable[..., Any], *, name: str | None = None) -> Tool:
     }
     model = create_model(function.__name__, __config__=ConfigDict(coerce_numbers_to_str=True), **fields)
     schema = model.model_json_schema()
-    for described in (schema, *schema["properties"].values()):
-        described.pop("title", None)
+    for each in (schema, *schema.get("$defs", {}).values()):
+        for described in (each, *each.get("properties", {}).values()):
+            described.pop("title", None)
     description = " ".join((function.__doc__ or "").split())
     return Tool(name or function.__name__, description, function, model, takes_context, schema)
 

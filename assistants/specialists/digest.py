@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from assistants.kernel.context import check_fits, clip, cost, defused, exchange, spoken
+from assistants.kernel.context import check_fits, clip, cost, defused, exchange, question, spoken
 from assistants.kernel.model import Message
 from assistants.kernel.state import RunState
 
@@ -21,6 +21,7 @@ class Digest:
     tools: Collection[str]
     budget: int
     instructions: str = ""  # for a stage of a report, which has one job and no tools
+    told: str = ""  # the user's instructions and remembered facts, which go beside the question
 
     def __call__(self, history: Sequence[RunState], run: RunState, *, last: bool) -> list[Message]:
         check_fits(run, self.budget // 2)
@@ -44,7 +45,11 @@ class Digest:
                 ]
         # An earlier answer that came from a tool would teach the model to answer without one.
         recent = [message for past in spoken(history, run)[-2:] if not past.sources() for message in exchange(past)]
-        return [*messages, *(recent if cost(recent) < self.budget // 3 else []), exchange(run)[0]]
+        asked = {"role": "user", "content": f"{self._told()}{question(run)}"}
+        return [*messages, *(recent if cost(recent) < self.budget // 3 else []), asked]
+
+    def _told(self) -> str:
+        return f"{_TEXT['told']}\n{clip(self.told, self.budget // 4)}\n\n" if self.told else ""
 
     def _answering(self, run: RunState) -> list[Message]:
         messages: list[Message] = [{"role": "system", "content": _TEXT["answering"]}]
@@ -60,7 +65,7 @@ class Digest:
         parts = ["\n".join(filter(None, [f"[{s.n}] {s.label}", s.context, s.text])) for s in run.sources()]
         results = next((step.calls for step in reversed(run.steps) if step.calls), [])
         parts += [call.result.text for call in results if call.result and call.result.text]
-        material = clip(defused("\n\n".join(parts)), self.budget - cost([*before, exchange(run)[0]]))
+        material = clip(self._told() + defused("\n\n".join(parts)), self.budget - cost([*before, exchange(run)[0]]))
         return {"role": "user", "content": f"{material}\n\nQuestion: {run.started.input}".strip()}
 
 

@@ -17,13 +17,16 @@ _RECENT_TURNS = 30
 _REMEMBERED_MESSAGES = 500
 
 
-def review(history: Sequence[RunState], run: RunState, answer: str) -> tuple[Verdict | None, str]:
+def review(
+    history: Sequence[RunState], run: RunState, answer: str, told: Sequence[str] = ()
+) -> tuple[Verdict | None, str]:
+    """`told` is what the user has said elsewhere: remembered facts and standing instructions."""
     runs = [*history, run]
     sources = {source.n: source for each in runs for source in each.sources()}
     # In a long conversation, what is old counts only if the answer cites it.
     recent = {source.n: source for each in runs[-_RECENT_TURNS:] for source in each.sources()}
     earlier = [check for each in history[-_RECENT_TURNS:] for check in each.checks]
-    said = [text for each in runs[-_REMEMBERED_MESSAGES:] for text in _said(each)]
+    said = [*filter(None, told), *(text for each in runs[-_REMEMBERED_MESSAGES:] for text in _said(each))]
     try:
         checks = check_answer(answer, (recent | {s.n: s for s in cited(answer, sources)}).values(), said, earlier)
     except Exception:  # the answer is then shown as not checked, which is better than losing it

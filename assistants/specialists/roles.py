@@ -1,33 +1,53 @@
-"""Reads the files that define the orchestrator, the specialists and the stages of their reports."""
+"""The files that define the orchestrator, the specialists and the stages of their reports."""
 
-import tomllib
-from dataclasses import dataclass
+import re
 from pathlib import Path
+from typing import Annotated
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+
+from assistants import front_matter
 
 _FOLDER = Path(__file__).parent
-TEMPLATES = Environment(loader=FileSystemLoader(_FOLDER), undefined=StrictUndefined, trim_blocks=True)
+TEMPLATES = Environment(
+    loader=FileSystemLoader(_FOLDER), undefined=StrictUndefined, trim_blocks=True, auto_reload=False
+)
+
+Names = Annotated[
+    list[str],
+    BeforeValidator(
+        lambda names: re.findall(r"[^,，、\s](?:[^,，、]*[^,，、\s])?", names) if isinstance(names, str) else names
+    ),
+]
 
 
-@dataclass(frozen=True)
-class Role:
-    """A Markdown file: TOML between `+++` lines, then the prompt as a Jinja template."""
+class Role(BaseModel, frozen=True, extra="forbid", str_strip_whitespace=True):
+    """An assistant: one of a user's, or one of ours."""
 
-    name: str
-    prompt: Template
-    tools: list[str]
-    description: str = ""
+    name: Annotated[str, AfterValidator(front_matter.checked_name)]
+    description: str = Field("", max_length=500)  # for whoever delegates to it
+    model: str = ""  # empty for the conversation's
+    tools: Names = []
+    skills: Names = []
+    collections: Names = []  # none means the whole library
+    instructions: str = Field(min_length=1)
 
 
 def _load(path: Path) -> Role:
-    _, head, prompt = path.read_text(encoding="utf-8").split("+++\n", 2)
-    return Role(path.stem, TEMPLATES.from_string(prompt), **tomllib.loads(head))
+    return front_matter.parse(path.read_text(encoding="utf-8"), Role, name=path.stem)
 
 
 ORCHESTRATOR = _load(_FOLDER / "orchestrator.md")
 SPECIALISTS = {name: _load(_FOLDER / f"{name}.md") for name in ("research", "code", "finance")}
 STAGES = {path.stem: _load(path) for path in (_FOLDER / "stages").glob("*.md")}  # of the reports
+_OWN_PROMPTS = {role.name: TEMPLATES.from_string(role.instructions) for role in (ORCHESTRATOR, *STAGES.values())}
+
+
+def prompt_of(role: Role) -> Template:
+    """Only the orchestrator's and the stages' files are templates. Other instructions are text, set in a frame."""
+    return _OWN_PROMPTS.get(role.name) or TEMPLATES.get_template("assistant.md")
+
 
 # How a question is taken on, with the specialist that writes a report on it.
 STRATEGIES = {"react": None, "deep-research": "research", "investment-report": "finance"}
@@ -38,8 +58,9 @@ SWITCHES: dict[str, tuple[str, ...]] = {
     "web_search": ("get_news",),
     "fetch_url": (),
     "calculate": (),
-    "run_python": ("run_shell",),
+    "run_python": ("run_shell", "run_skill_script"),
     "get_quote": ("get_analyst_views", "get_exchange_rate"),
     "get_price_history": ("compare_returns",),
     "get_statements": ("compare_companies", "add_filing"),
+    "remember": ("forget", "search_memory"),
 }

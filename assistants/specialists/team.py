@@ -1,17 +1,17 @@
-"""Builds the orchestrator and its specialists for one run."""
+"""Builds the assistant that leads one run, and those that it can call on."""
 
+import asyncio
 import json
-from collections.abc import Collection, Mapping, Sequence
-from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Annotated
 
 from pydantic import Field
 
 from assistants.kernel.asking import Voice
-from assistants.kernel.budget import Budget
-from assistants.kernel.context import Transcript, clip
+from assistants.kernel.context import Transcript, clip, question
 from assistants.kernel.events import Result, RunStarted
 from assistants.kernel.loop import Agent
 from assistants.kernel.model import Model
@@ -19,87 +19,66 @@ from assistants.kernel.pipeline import run_pipeline
 from assistants.kernel.state import RunState
 from assistants.kernel.tools import Tool, ToolError, tool
 from assistants.models.profiles import Profile
+from assistants.skills.reading import SCRIPTS
 from assistants.specialists.digest import Digest
 from assistants.specialists.reports import Reports, report_of
 from assistants.specialists.review import review
-from assistants.specialists.roles import ORCHESTRATOR, SPECIALISTS, STAGES, STRATEGIES, SWITCHES, Role
-from assistants.tools.analysis import chart, code, files, tables
-from assistants.tools.calculator import calculate
-from assistants.tools.conversation import ask_user, read_source
-from assistants.tools.finance import companies, market, prices
+from assistants.specialists.roles import ORCHESTRATOR, SPECIALISTS, STAGES, STRATEGIES, Role, prompt_of
+from assistants.specialists.staffing import Personal, Staffing
+from assistants.specialists.toolbox import Toolbox
 from assistants.tools.library import read_document, search_first, search_library
 from assistants.tools.resources import Resources, ToolContext
 from assistants.tools.sandbox.tiers import sandbox_tier
-from assistants.tools.web.fetch import fetch_url
 from assistants.tools.web.search import web_search
 from storage.errors import UserError
 
-TOOLS = {
-    each.name: each
-    for each in (
-        *(search_library, read_document, web_search, fetch_url, calculate, read_source, ask_user),
-        *(code.run_python, code.run_shell, tables.load_tables, tables.run_sql, chart.draw_chart),
-        *(files.list_files, files.read_file, files.search_files, files.write_file, files.edit_file),
-        *(market.find_ticker, market.get_quote, market.get_news, market.get_analyst_views, market.get_exchange_rate),
-        *(prices.get_price_history, prices.compare_returns),
-        *(companies.get_statements, companies.compare_companies, companies.add_filing),
-    )
-}
 _REPORT = (
     "Only when the user asks for deep research or an investment report: the research or finance specialist then takes "
     "minutes to write a full report, which goes to the user as your answer."
 )
 
 
-@dataclass(frozen=True)
-class Staffing:
-    """Which models do the work, and within which bounds."""
-
-    models: Mapping[str, tuple[Model, Profile]]  # by role: the orchestrator, and any specialist, `fallback` or `cheap`
-    budget: Budget
-    needs_approval: Collection[str] = ()  # names of tools
-    pictures: Mapping[str, str] = field(default_factory=dict)  # data addresses, by the attachment's id
-
-
 class Team:
-    def __init__(self, staffing: Staffing, resources: Resources, started: RunStarted) -> None:
-        if unknown := ", ".join(sorted({*staffing.needs_approval} - TOOLS.keys())):
-            raise UserError(f"LLM_OS_APPROVE names no such tool: {unknown}. Choose from: {', '.join(TOOLS)}.")
+    def __init__(self, staffing: Staffing, personal: Personal, resources: Resources, started: RunStarted) -> None:
         self._staffing = staffing
-        self._resources = resources
+        self._personal = personal
         self._started = started
-        self._off = {*started.switched_off, *(name for off in started.switched_off for name in SWITCHES.get(off, ()))}
-        self._documents = [d.name + " (could not be read)" * bool(d.error) for d in resources.library.documents()]
-        self._specialists = [name for name, role in SPECIALISTS.items() if name not in self._off and self._tools(role)]
+        off = [*started.switched_off, *["remember"] * (not resources.memory.on)]
+        self._toolbox = Toolbox(staffing.added, off, staffing.needs_approval)
+        self._own = {role.name: role for role in personal.assistants}
+        resources = self._limited(resources, self._own.get(started.agent, ORCHESTRATOR))  # and so are its specialists
+        self._documents = _listed(resources)
+        private = bool(self._documents or personal.facts or personal.instructions or personal.assistants)
+        self._resources = replace(resources, private=private)
+        usable = {name: role for name, role in SPECIALISTS.items() if self._toolbox.each(role.tools)} | self._own
+        self._specialists = {name: role for name, role in usable.items() if name not in (*off, started.agent)}
+        told = [*(fact.text for fact in personal.facts), *(role.instructions for role in personal.assistants)]
+        self.review = partial(review, told=[*told, personal.instructions])
 
-    def orchestrator(self, history: Sequence[RunState]) -> Agent:
-        profile, started = self._resources.profile, self._started
-        tools = self._tools(ORCHESTRATOR) + ([self._delegation()] if self._specialists else [])
-        lead = self._agent(
-            ORCHESTRATOR, [each for each in tools if profile.tools is None or each.name in profile.tools]
-        )
-        lead = replace(lead, reviewer=review)
+    def lead(self, history: Sequence[RunState]) -> Agent:
+        """The orchestrator, or the user's assistant that the conversation is with."""
+        started = self._started
+        if (role := {ORCHESTRATOR.name: ORCHESTRATOR, **self._own}.get(started.agent)) is None:
+            raise UserError(f"The assistant {started.agent} was deleted or renamed; ask again.")
+        lead = self._agent(role, leads=True)
         if specialist := STRATEGIES[started.strategy]:
             earlier = [
-                f"\n\nEarlier in the conversation:\n{r.started.input}\n{clip(r.answer, 400)}" for r in history[-1:]
+                f"\n\nEarlier in the conversation:\n{r.started.input}\n{clip(r.answer, 400)}"
+                for r in history[-1:]
+                if r.answer
             ]
             arguments = {"specialist": specialist, "task": "".join([started.input, *earlier]), "report": True}
             return replace(lead, opening=[(self._delegation(), json.dumps(arguments, ensure_ascii=False))])
-        if profile.search_first and self._documents and self.tool(search_library.name):
+        if lead.resources.profile.search_first and self._documents and _has(lead, search_library):
             return replace(lead, opening=[(search_first, json.dumps({"query": started.input}, ensure_ascii=False))])
         # The words in a picture become a source, and are all that a model without sight gets.
-        worded = (
-            [each for each in self._resources.library.documents(self._staffing.pictures) if not each.error]
-            if self._staffing.pictures
-            else []
-        )
-        return replace(
-            lead, opening=[(read_document, json.dumps({"document": each.name}, ensure_ascii=False)) for each in worded]
-        )
+        pictures = self._resources.library.documents(self._staffing.pictures) if self._staffing.pictures else []
+        worded = [json.dumps({"document": each.name}, ensure_ascii=False) for each in pictures if not each.error]
+        return replace(lead, opening=[(read_document, arguments) for arguments in worded])
 
     def agent(self, role: Role, task: str = "") -> Agent:
         """With a task, a model that is too small to choose its first searches has them made for it."""
-        agent = self._agent(role, self._tools(role))
+        agent = self._agent(role)
         if not (task and self._resources.profile.search_first):
             return agent
         searches = [
@@ -111,44 +90,86 @@ class Team:
         )
 
     def tool(self, name: str) -> Tool | None:
-        unavailable = name in self._off or (name == code.run_shell.name and sandbox_tier() != "bubblewrap")
-        if name in self._staffing.needs_approval and not unavailable:
-            return replace(TOOLS[name], needs_approval=True)
-        return None if unavailable else TOOLS[name]
+        return self._toolbox.get(name)
 
-    def _tools(self, role: Role) -> list[Tool]:
-        return list(filter(None, map(self.tool, role.tools)))
-
-    def _agent(self, role: Role, tools: list[Tool]) -> Agent:
+    def _agent(self, role: Role, *, leads: bool = False, takes_over: bool = False) -> Agent:
         models = self._staffing.models
-        model, profile = models.get(role.name, models[ORCHESTRATOR.name])
-        tools = [] if profile.digest and role.name in STAGES else tools
+        model, profile = models.get(ORCHESTRATOR.name if leads else role.name, models[ORCHESTRATOR.name])
+        resources = self._resources_of(role, profile)
+        tools = self._tools(role, resources, leads=leads)
         chain = [(model, profile), *([models["fallback"]] if "fallback" in models else [])]
-        voices = [self._voice(role, [each.name for each in tools], *each) for each in chain]
-        resources = replace(self._resources, profile=profile)
-        return Agent(role.name, voices, tools, resources, profile.rounds, budget=self._staffing.budget)
+        names, speaks = [each.name for each in tools], leads or takes_over
+        voices = [replace(self._voice(role, resources, names, *each, speaks), takes_over=takes_over) for each in chain]
+        reviewer = self.review if speaks else None
+        return Agent(
+            role.name, voices, tools, resources, profile.rounds, reviewer=reviewer, budget=self._staffing.budget
+        )
 
-    def _voice(self, role: Role, tools: list[str], model: Model, profile: Profile) -> Voice:
-        started = self._started
-        instructions = role.prompt.render(
+    def _resources_of(self, role: Role, profile: Profile) -> Resources:
+        resources = replace(self._resources, profile=profile)
+        if role is not ORCHESTRATOR:
+            resources = replace(resources, skills=[each for each in resources.skills if each.name in role.skills])
+        return self._limited(resources, role)
+
+    def _limited(self, resources: Resources, role: Role) -> Resources:
+        if not role.collections:
+            return resources
+        library = resources.library.in_collections(role.collections, [each.id for each in self._started.attachments])
+        return replace(resources, library=library, desk=replace(resources.desk, library=library))
+
+    def _tools(self, role: Role, resources: Resources, *, leads: bool) -> list[Tool]:
+        """Only the lead delegates, so assistants cannot call each other in a circle."""
+        profile, files = resources.profile, [name for skill in resources.skills for name in skill.files]
+        names = [*role.tools, *(self._toolbox.groups if role is ORCHESTRATOR else ())]
+        names += ["load_skill"] * bool(resources.skills) + ["run_skill_script"] * any(
+            f.endswith(SCRIPTS) for f in files
+        )
+        tools = self._toolbox.each(names)
+        if leads and "delegate" in role.tools and self._specialists:
+            tools += [self._delegation(), *([self._handing()] if self._own.keys() & self._specialists.keys() else [])]
+        if profile.digest and role.name in STAGES:
+            return []
+        return [
+            each for each in tools if role is not ORCHESTRATOR or profile.tools is None or each.name in profile.tools
+        ]
+
+    def _voice(
+        self, role: Role, resources: Resources, tools: list[str], model: Model, profile: Profile, speaks: bool
+    ) -> Voice:
+        """Only an assistant that speaks to the user is told about them."""
+        started, personal = self._started, self._personal if speaks else Personal()
+        instructions = prompt_of(role).render(
+            instructions=role.instructions,
             tools=tools,
             today=f"{datetime.fromtimestamp(started.at).astimezone():%A, %Y-%m-%d}",
-            documents=self._documents,
-            attached=[attachment.name for attachment in started.attachments if role is not ORCHESTRATOR],
+            documents=_listed(resources) if role.collections else self._documents,
+            attached=[attachment.name for attachment in started.attachments if not speaks],
             listed=model.context_tokens // 600,
             sandbox=sandbox_tier,
+            skills=[each for each in resources.skills if not each.head.always_load and "load_skill" in tools],
+            loaded_skills=[each for each in resources.skills if each.head.always_load],
+            standing=clip(personal.instructions, model.context_tokens // 4),
+            facts=personal.facts,
         )
         if profile.digest:
-            return Voice(model, Digest(tools, profile.context_tokens, instructions if role.name in STAGES else ""))
+            told = [
+                role.instructions * (role.name in self._own),
+                personal.instructions,
+                *(f.text for f in personal.facts),
+            ]
+            staged = instructions if role.name in STAGES else ""
+            return Voice(model, Digest(tools, profile.context_tokens, staged, "\n".join(filter(None, told))))
         summariser, _ = self._staffing.models.get("cheap", (model, profile))
         return Voice(model, Transcript(instructions, model, self._staffing.pictures), summariser)
 
     def _delegation(self) -> Tool:
-        schema = deepcopy(_DELEGATE.schema)
-        schema["properties"]["specialist"]["enum"] = self._specialists
-        offer = "; ".join(f"{name} {SPECIALISTS[name].description}" for name in self._specialists)
-        description = f"Hand a task to a specialist and get its findings: {offer}."
-        return replace(_DELEGATE, function=self.delegate, schema=schema, description=description)
+        offer = "; ".join(f"{name}: {role.description}".rstrip(": .") for name, role in self._specialists.items())
+        bound = replace(_DELEGATE, function=self.delegate, description=f"{_DELEGATE.description} {offer}.")
+        return _choosing(bound, "specialist", list(self._specialists))
+
+    def _handing(self) -> Tool:
+        own = [name for name in self._own if name in self._specialists]
+        return _choosing(replace(_HAND_OFF, function=self.hand_off), "assistant", own)
 
     async def delegate(
         self,
@@ -157,6 +178,7 @@ class Team:
         task: Annotated[str, Field(description="The whole task, with every fact and file name that it needs.")],
         report: Annotated[bool, Field(description=_REPORT)] = False,
     ) -> Result:
+        """Hand a task to a specialist and get its findings."""
         chosen = STRATEGIES[self._started.strategy] is not None
         if specialist not in self._specialists and chosen:
             said = f"The {specialist} specialist is switched off in this chat; switch it on."
@@ -165,10 +187,38 @@ class Team:
             raise ToolError(f"There is no specialist named {specialist}; choose from: {', '.join(self._specialists)}.")
         pipelines = {"research": Reports(self).deep_research, "finance": Reports(self).investment_report}
         if not (report and specialist in pipelines):
-            return await report_of(self.agent(SPECIALISTS[specialist]), task, context)
+            return await report_of(await asyncio.to_thread(self.agent, self._specialists[specialist]), task, context)
         result = await run_pipeline(specialist, pipelines[specialist], task, context)
         return result.model_copy(update={"final": chosen or not result.failed})
 
+    async def hand_off(self, context: ToolContext, assistant: str) -> Result:
+        """Give the conversation to one of the user's own assistants, which answers this message and the next ones.
 
-# Described once, because that is slow. Each team binds it to itself.
-_DELEGATE = tool(Team.__new__(Team).delegate)
+        Use it, as your only call, when the user asks for that assistant or the whole matter is its field.
+        """
+        if assistant not in self._own or assistant not in self._specialists:
+            raise ToolError(f"The user has no other assistant named {assistant}.")
+        agent = await asyncio.to_thread(self._agent, self._own[assistant], takes_over=True)
+        result = await report_of(agent, question(context.journal.state), context)
+        await asyncio.to_thread(self._personal.hand_over, assistant)
+        return result.model_copy(update={"text": context.journal.state.at(context.scope).answer, "final": True})
+
+
+def _listed(resources: Resources) -> list[str]:
+    return [each.name + " (could not be read)" * bool(each.error) for each in resources.library.documents()]
+
+
+def _has(agent: Agent, wanted: Tool) -> bool:
+    return any(each.name == wanted.name for each in agent.tools)
+
+
+def _choosing(offered: Tool, parameter: str, choices: list[str]) -> Tool:
+    properties = offered.schema["properties"]
+    return replace(
+        offered,
+        schema=offered.schema | {"properties": properties | {parameter: properties[parameter] | {"enum": choices}}},
+    )
+
+
+# Described once, because that is slow. Each team binds them to itself.
+_DELEGATE, _HAND_OFF = tool(Team.__new__(Team).delegate), tool(Team.__new__(Team).hand_off)

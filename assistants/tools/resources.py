@@ -1,9 +1,12 @@
 """What the tools of one run may reach."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from assistants.kernel.tools import Context
+from assistants.memory.store import Memory
 from assistants.models.profiles import Profile
+from assistants.skills.reading import Skill
 from assistants.tools.analysis.desk import Desk
 from assistants.tools.finance.edgar import Edgar
 from assistants.tools.web.engine import SearchEngine
@@ -17,7 +20,10 @@ class Resources:
     desk: Desk
     search: SearchEngine
     edgar: Edgar
+    memory: Memory
+    skills: Sequence[Skill] = ()
     allow_hosts: frozenset[str] = frozenset()
+    private: bool = False  # whether a prompt holds anything of the user's, such as the names of documents
 
 
 ToolContext = Context[Resources]

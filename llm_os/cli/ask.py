@@ -1,5 +1,6 @@
 """`ask`, and the commands that save what it made."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -14,17 +15,32 @@ from storage.errors import UserError
 @click.argument("question")
 @click.option("--conversation", metavar="ID", help="Go on with this conversation.")
 @click.option("--strategy", default="react", help="react (the default), deep-research or investment-report.")
+@click.option("--assistant", metavar="NAME", help="Talk to one of your own assistants.")
 @YES
 @TRACE
 @invoked
-def ask(call: Invocation, question: str, conversation: str | None, strategy: str, yes: bool, trace: bool) -> None:
+def ask(
+    call: Invocation,
+    question: str,
+    conversation: str | None,
+    strategy: str,
+    assistant: str | None,
+    yes: bool,
+    trace: bool,
+) -> None:
     """Ask a question, and print the answer with its sources."""
+    from llm_os.service.conversations import Options
+
     conversations, models = call.account.conversations, call.service.models
     if (default := models.default() or "").startswith("builtin:") and models.problem():
         install_first(call, default.removeprefix("builtin:"), yes=yes)
-    carry_out(
-        call, conversation, lambda: conversations.ask(question, conversation, strategy=strategy), yes=yes, trace=trace
+    if assistant and conversation:
+        conversations.hand_over(conversation, assistant)
+    options = (
+        Options(assistant=call.account.assistants.named(assistant).name) if assistant and not conversation else None
     )
+    start = partial(conversations.ask, question, conversation, options=options, strategy=strategy)
+    carry_out(call, conversation, start, yes=yes, trace=trace)
 
 
 @click.command()

@@ -18,6 +18,7 @@ def doctor(call: Invocation) -> None:
         "index": _index,
         "embedder": _embedder,
         "sandbox": _sandbox,
+        "additions": _additions,
         "model": _model,
     }
     problems = []
@@ -27,7 +28,7 @@ def doctor(call: Invocation) -> None:
         except Exception as error:
             ok, detail = False, str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
             problems.append(detail)
-        call.show({"check": name, "ok": ok, "detail": detail}, f"{'ok' if ok else 'FAILED':7}{name:10}{detail}")
+        call.show({"check": name, "ok": ok, "detail": detail}, f"{'ok' if ok else 'FAILED':7}{name:11}{detail}")
     if problems:
         raise UserError(problems[0])
 
@@ -70,6 +71,19 @@ def _sandbox(call: Invocation) -> str:
     if execution.output.strip() != "42":
         raise UserError(f"The {sandbox_tier()} sandbox cannot run code ({execution.output}); reinstall LLM OS.")
     return sandbox_tier()
+
+
+def _additions(call: Invocation) -> str:
+    extensions = call.service.extensions
+    try:
+        added = extensions.added(wait=True)
+        down = [f"{c.name}: {c.problem or 'it has not answered yet'}." for c in added.connections if c.state != "ready"]
+    finally:
+        extensions.close()
+    if problems := [*added.problems, *down, *call.account.skills.problems()]:
+        raise UserError(" ".join(problems))
+    tools = sum(map(len, added.tools.values()))
+    return f"{len(call.account.skills.all())} skills, {tools} added tools, {len(extensions.hooks())} hooks"
 
 
 def _model(call: Invocation) -> str:

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from llm_os.cli import ask, check, doctor, evaluate, library, models, runs, serve, users
+from llm_os.cli import ask, check, doctor, evaluate, library, models, personal, runs, serve, users
 from storage.errors import UserError
 
 
@@ -33,6 +33,10 @@ for _command in (
     runs.runs,
     check.check,
     evaluate.evaluate,
+    personal.memory,
+    personal.skills,
+    personal.assistants,
+    serve.mcp,
     users.user,
     models.models,
     doctor.doctor,

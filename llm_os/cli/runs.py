@@ -21,13 +21,16 @@ _ASKED = {
     "tool": "This call needs your approval. Allow it?",
     "unknown": "Outcome unknown: the server stopped during this call. Do it again?",
     "question": "Your reply",
+    "memory": "This conversation has read outside text. Remember this?",
+    "forgetting": "This conversation has read outside text. Forget this?",
 }
 _NOTICES = {
     "unseen": "the model got only the words in the picture",
     "fallback": "the fallback model took over",
     "compacted": "older parts of the conversation were left out",
 }
-_GRANTABLE = ("address", "tool")  # by --yes, which can neither reply nor know whether a call took effect
+# By --yes, which can neither reply nor know whether a call took effect.
+GRANTABLE = ("address", "tool", "memory", "forgetting")
 TRACE = click.option("--trace", is_flag=True, help="Also print the tree of specialists and calls.")
 YES = click.option("--yes", is_flag=True, help="Agree to whatever would be asked.")
 
@@ -107,7 +110,7 @@ def carry_out(
         state = conversations.runs(run.conversation_id)[run.id]
         attended = sys.stdin.isatty() and not call.as_json
         while not state.finished and (
-            attended or all(yes and each.why in _GRANTABLE for each in state.open_approvals())
+            attended or all(yes and each.why in GRANTABLE for each in state.open_approvals())
         ):
             try:
                 for asked in state.open_approvals():
@@ -128,7 +131,7 @@ def _decide(call: Invocation, run: "Run", asked: "ApprovalAsked", *, yes: bool) 
         conversations.decide(run.id, asked, approved=bool(reply), reply=reply)
     else:
         conversations.decide(
-            run.id, asked, approved=(yes and asked.why in _GRANTABLE) or click.confirm(prompt, err=True)
+            run.id, asked, approved=(yes and asked.why in GRANTABLE) or click.confirm(prompt, err=True)
         )
 
 
@@ -156,7 +159,14 @@ def _report(call: Invocation, run: "Run", trace: bool) -> None:
     notes += [
         f"Note: {_NOTICES.get(kind, f'the limit on {kind} was reached')}." for kind in dict.fromkeys(report["notices"])
     ]
+    notes += [
+        f"Blocked by {each.hook}, at {each.tool}: {each.reason}" for each in state.guarded if each.reason and each.tool
+    ]
     if state.finished and not call.as_json:
+        saved = (
+            each for _, each in state.calls() if each.call.name == "remember" and each.result and not each.result.failed
+        )
+        notes += [f"Remembered: {each.arguments['text']}" for each in saved]
         notes += summary(state.finished.verdict)
         notes += [
             f"Made {file['name']}; get it with `llm-os file {run.conversation_id} NAME`." for file in report["files"]
@@ -195,6 +205,7 @@ def describe(run: "Run", runs: "dict[str, RunState]") -> dict[str, Any]:
         "sourced": not (finished and finished.verdict) or finished.verdict.sourced,
         "approvals": [asked.subject for asked in state.open_approvals()],
         "notices": [notice.kind for notice in state.notices],
+        "guarded": [each.model_dump(include={"point", "hook", "tool", "reason"}) for each in state.guarded],
         "files": [file.model_dump(include={"name", "size"}) for file in state.files()],
         "steps": [
             {

@@ -2,6 +2,9 @@
 
 import click
 
+from llm_os.cli.invocation import Invocation, invoked
+from llm_os.cli.runs import YES
+
 
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
@@ -12,3 +15,13 @@ def serve(host: str, port: int, headless: bool) -> None:
     from llm_os.web.launch import launch
 
     launch(host, port, open_browser=not headless)
+
+
+@click.command()
+@YES
+@invoked
+def mcp(call: Invocation, yes: bool) -> None:
+    """Offer the library and `ask` to another assistant, over MCP on standard input and output."""
+    from llm_os.cli import mcp_server
+
+    mcp_server.serve(call, yes=yes)

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Select, bindparam, func, insert, or_, select
 from sqlalchemy.orm import Session
 
+from assistants.guardrails import redacted
 from assistants.kernel.events import (
     ApprovalAsked,
     ApprovalDecided,
@@ -17,9 +18,11 @@ from assistants.kernel.events import (
     parse_event,
 )
 from assistants.kernel.state import RunState
-from assistants.specialists.roles import STRATEGIES
+from assistants.specialists.roles import ORCHESTRATOR, STRATEGIES
 from knowledge.text import storable
 from llm_os.service import forks
+from llm_os.service.definitions import Assistants
+from llm_os.service.extensions import Extensions
 from llm_os.service.history import History, entry, folded, request_at
 from llm_os.service.models import Models
 from storage import log
@@ -40,10 +43,21 @@ class Options:
     model: str | None = None  # None follows the default model
     switched_off: Sequence[str] = ()  # names of tools and specialists
     within: Sequence[str] = ()  # ids of collections and documents; none means the whole library
+    assistant: str | None = None  # the name of one of the user's own
 
 
 class Conversations:
-    def __init__(self, store: Store, models: Models, history: History, user_id: str) -> None:
+    def __init__(
+        self,
+        store: Store,
+        models: Models,
+        history: History,
+        user_id: str,
+        assistants: Assistants,
+        extensions: Extensions,
+    ) -> None:
+        self._assistants = assistants
+        self._extensions = extensions
         self._history = history
         self._store = store
         self._database = store.database
@@ -62,9 +76,11 @@ class Conversations:
         """Commits a run for a worker to pick up. With no conversation, starts one."""
         if strategy not in STRATEGIES:
             raise UserError(f"There is no strategy named {strategy}; choose from: {', '.join(STRATEGIES)}.")
-        question = _checked(question)
-        self._models.check_offered(options.model if options else None)
-        default = self._models.default()
+        with self._database.read() as session:
+            question, default = self._checked(question), self._models.default()
+            self._models.check_offered(options.model if options else None)
+            chosen = options or (options_of(self._one(session, conversation_id)) if conversation_id else Options())
+            role = self._assistants.named(chosen.assistant) if chosen.assistant else ORCHESTRATOR
         with self._database.write() as session:
             if conversation_id:
                 conversation = self._one(session, conversation_id)
@@ -87,10 +103,10 @@ class Conversations:
             )
             _insert(session, run)
             started = RunStarted(
-                agent="orchestrator",
+                agent=role.name,
                 input=question,
                 attachments=[Attachment(id=document.id, name=document.name) for document in attachments],
-                model=conversation.model or default,
+                model=conversation.model or role.model or default,
                 switched_off=conversation.switched_off,
                 within=conversation.within,
                 strategy=strategy,
@@ -113,7 +129,7 @@ class Conversations:
             arguments = arguments and json.dumps({**json.loads(arguments)}, ensure_ascii=False)
         except (ValueError, TypeError) as error:
             raise UserError("The edited arguments are not a JSON object; correct them.") from error
-        reply = _checked(reply) if reply.strip() else ""
+        reply = self._checked(reply) if reply.strip() else ""
         with self._database.write() as session:
             run = self._run(session, run_id)
             state = folded(session, run_id)
@@ -132,11 +148,11 @@ class Conversations:
         """Goes on in a new conversation after the run's first `steps` steps, or with another question."""
         self._models.check_offered(model)
         default = self._models.default()
+        changes = {"input": self._checked(question)} if question is not None else {}
         with self._database.write() as session:
             run = self._run(session, run_id)
             original = self._one(session, run.conversation_id)
             started = folded(session, run_id).started
-            changes = {"input": _checked(question)} if question is not None else {}
             model = model or original.model
             title = first_title(changes["input"]) if changes and run.position == 1 else original.title
             copy = Conversation(user_id=self._user_id, title=f"{title.removesuffix(_FORKED)}{_FORKED}")
@@ -207,6 +223,11 @@ class Conversations:
         with self._database.write() as session:
             _apply(self._one(session, conversation_id), options)
 
+    def hand_over(self, conversation_id: str, assistant: str | None) -> None:
+        name = self._assistants.named(assistant).name if assistant else None
+        with self._database.write() as session:
+            self._one(session, conversation_id).assistant = name
+
     def rename(self, conversation_id: str, title: str) -> None:
         if not (title := " ".join(storable(title).split())[:200]):
             raise UserError("The title is empty; type one.")
@@ -221,6 +242,14 @@ class Conversations:
             session.delete(conversation)
             self._store.jobs.ensure(session, "tidy")
         self._history.forget(conversation_id)
+
+    def _checked(self, question: str) -> str:
+        """Secrets are taken out here, so that they are never stored."""
+        if not (question := storable(question).strip()):
+            raise UserError("The question is empty; type one.")
+        if len(question) > MAX_QUESTION:
+            raise UserError(f"The message is over {MAX_QUESTION:,} characters; add the text to the library instead.")
+        return redacted(question) if self._extensions.guardrails().redact else question
 
     def _cancel(self, session: Session, conversation_id: str, statuses: list[str]) -> None:
         runs = session.scalars(
@@ -254,22 +283,14 @@ def _insert(session: Session, row: Conversation | Run) -> None:
     session.connection().execute(_INSERTS[type(row)], values)
 
 
-def _checked(question: str) -> str:
-    if not (question := storable(question).strip()):
-        raise UserError("The question is empty; type one.")
-    if len(question) > MAX_QUESTION:
-        raise UserError(f"The message is over {MAX_QUESTION:,} characters; add the text to the library instead.")
-    return question
-
-
 def _apply(conversation: Conversation, options: Options | None) -> None:
     if options:
         conversation.model, conversation.switched_off = options.model, list(options.switched_off)
-        conversation.within = list(options.within)
+        conversation.within, conversation.assistant = list(options.within), options.assistant
 
 
 def options_of(conversation: Conversation) -> Options:
-    return Options(conversation.model, conversation.switched_off, conversation.within)
+    return Options(conversation.model, conversation.switched_off, conversation.within, conversation.assistant)
 
 
 def first_title(question: str) -> str:

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PurePosixPath
 
+from assistants.memory.store import Memory
 from knowledge.engine import Engine
 from knowledge.library import Added, Library
 from llm_os.service.accounts import Accounts, require_admin
 from llm_os.service.conversations import Conversations
+from llm_os.service.definitions import Assistants, Skills
+from llm_os.service.extensions import Extensions
 from llm_os.service.history import History
 from llm_os.service.imports import Imports
 from llm_os.service.models import Models
@@ -28,6 +31,9 @@ class Account:
     library: Library
     conversations: Conversations
     imports: Imports
+    memory: Memory
+    skills: Skills
+    assistants: Assistants
 
     def add_sample(self) -> Added:
         return self.library.add(SAMPLE.name, SAMPLE.read_bytes())
@@ -51,13 +57,14 @@ class Service:
         self.search_models = SearchModels(settings, self.store, self.preferences)
         self.engine = Engine(self.store, self.search_models.chosen)
         self.models = Models(settings, self.store, self.preferences)
+        self.extensions = Extensions(self.store, self.preferences)
 
     def account(self, user: User) -> Account:
-        library, conversations = (
-            Library(self.engine, user.id),
-            Conversations(self.store, self.models, self.history, user.id),
-        )
-        return Account(user, library, conversations, Imports(self.settings, self.store, user, library))
+        store, library = self.store, Library(self.engine, user.id)
+        assistants = Assistants(store, user.id, self.models, self.extensions)
+        conversations = Conversations(store, self.models, self.history, user.id, assistants, self.extensions)
+        imports, memory = Imports(self.settings, store, user, library), Memory(self.engine, user)
+        return Account(user, library, conversations, imports, memory, Skills(store, user.id), assistants)
 
     def sec_contact(self) -> str:
         """The SEC asks every program for its operator's name and email address."""

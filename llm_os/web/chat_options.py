@@ -21,12 +21,20 @@ def show(account: Account, conversation: Conversation | None) -> None:
     """Before the first question there is no conversation, and the choices wait in the session."""
     models, chat = service().models, conversation.id if conversation else ""
     options = options_of(conversation) if conversation else st.session_state.get("options", Options())
-    current = options.model or models.default()
+    own = {role.name: role for role in account.assistants.all()}
+    assistant = own.get(options.assistant or "")
+    current = options.model or (assistant and assistant.model) or models.default()
 
     def bound(name: str, value: object) -> dict[str, Any]:
         """The widget is set from what is stored, which another tab may have changed."""
         st.session_state[key := f"option-{name}"] = value
         return {"key": key, "on_change": _changed, "args": (chat, name)}
+
+    if own:
+        label = plain(assistant.name) if assistant else "LLM OS"
+        with st.popover(label, icon=":material/smart_toy:", type="tertiary", key=f"assistant-menu-{label}"):
+            chosen = bound("assistant", assistant.name if assistant else "")
+            st.radio(t("chat_with_whom"), ["", *own], format_func=lambda name: plain(name or "LLM OS"), **chosen)
 
     label = plain(model_label(current)) if current else t("no_model")
     with st.popover(label, icon=":material/tune:", type="tertiary", key="options-menu"):
@@ -34,11 +42,17 @@ def show(account: Account, conversation: Conversation | None) -> None:
             offered = list(dict.fromkeys([current, *models.choices()]))
             st.selectbox(t("model"), offered, format_func=model_label, **bound("model", current))
         with st.container(horizontal=True, gap="large"):
-            for heading, switches in (("tools", SWITCHES), ("specialists", SPECIALISTS)):
-                with st.container(gap="xsmall", width="content"):
-                    st.caption(t(heading))
-                    for name in switches:
-                        st.toggle(t(name), **bound(name, name not in options.switched_off))
+            groups = {
+                "tools": {name: t(name) for name in SWITCHES},
+                "specialists": {name: t(name) for name in SPECIALISTS} | {name: plain(name) for name in own},
+                "added_tools": {name: plain(name) for name in service().extensions.added().tools},
+            }
+            for heading, switches in groups.items():
+                if switches:
+                    with st.container(gap="xsmall", width="content"):
+                        st.caption(t(heading))
+                        for name, label in switches.items():
+                            st.toggle(label, **bound(f"switch-{name}", name not in options.switched_off))
 
     strategy = st.session_state.get("strategy", "react")
     # The keys change with the choice, which closes the menu and lets a question put the choice back.
@@ -80,10 +94,15 @@ def _changed(account: Account, chat: str, name: str) -> None:
     value = st.session_state[f"option-{name}"]
     options = options_of(account.conversations.get(chat)) if chat else st.session_state.get("options", Options())
     if name == "model":
-        options = replace(options, model=None if value == service().models.default() else value)
+        options = replace(
+            options, model=None if value == service().models.default() and not options.assistant else value
+        )
+    elif name == "assistant":
+        options = replace(options, assistant=value or None)
     elif name == "within":
         options = replace(options, within=value)
     else:
+        name = name.removeprefix("switch-")
         options = replace(options, switched_off=sorted({*options.switched_off, name} - {value and name}))
     if chat:
         account.conversations.configure(chat, options)

@@ -40,7 +40,7 @@ def show(account: Account) -> None:
         _heading(account, conversation)
         _turns(account, conversation, runs)
     else:
-        _greeting()
+        _greeting(account)
     if dropped := _dropped():
         documents.show_list(account, dropped, "dropped-")
         st.button(t("detach"), type="tertiary", on_click=dropped.clear)
@@ -67,23 +67,27 @@ def _dropped() -> list[str]:
 def _submitted(account: Account) -> None:
     message = st.session_state.message
     _dropped().extend(documents.add_uploads(account, message.files))
-    text = message.text
+    text, spoken = message.text, False
     if (transcription := service().settings.transcription) and message.audio:
         st.session_state.message = text  # kept, should the transcription fail
         text = f"{text} {transcribe(*transcription, message.audio.getvalue())}"
-        st.session_state.message = ""
+        st.session_state.message, spoken = "", True
     if text.strip():
-        _ask(text)
+        _ask(text, spoken=spoken)
 
 
 @action
-def _ask(account: Account, question: str, attached: list[str] | None = None, strategy: str = "") -> None:
+def _ask(
+    account: Account, question: str, attached: list[str] | None = None, strategy: str = "", spoken: bool = False
+) -> None:
     """A callback, so that it happens exactly once however the rerun after it ends."""
     conversation_id, dropped = st.query_params.get("c"), _dropped()
     attachments = account.library.documents(dropped if attached is None else attached)
     options = None if conversation_id else st.session_state.get("options", Options())
     if options and options.model not in service().models.choices():
         options = replace(options, model=None)
+    if options and all(role.name != options.assistant for role in account.assistants.all()):
+        options = replace(options, assistant=None)
     try:
         strategy = strategy or st.session_state.get("strategy", "react")
         run = account.conversations.ask(
@@ -92,6 +96,8 @@ def _ask(account: Account, question: str, attached: list[str] | None = None, str
     except UserError:
         st.session_state.message = question
         raise
+    if spoken:
+        account.memory.keep_recording(run.conversation_id, account.conversations.state(run.id).started.input)
     dropped.clear()
     st.session_state.strategy = "react"  # a report takes minutes, and the next question is usually about it
     st.session_state.pop("options", None)
@@ -114,8 +120,13 @@ def _delete(account: Account, conversation_id: str) -> None:
     account.conversations.delete(conversation_id)
 
 
-def _greeting() -> None:
+def _greeting(account: Account) -> None:
     st.space("large")
+    chosen = st.session_state.get("options", Options()).assistant
+    if role := next((each for each in account.assistants.all() if each.name == chosen), None):
+        st.title(plain(role.name), anchor=False)
+        st.text(role.description)
+        return
     st.title(t("greeting"), anchor=False)
     st.write(t("greeting_text"))
     if problem := service().models.problem():

@@ -7,9 +7,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from assistants import front_matter
 from llm_os.service.accounts import LOGIN_SECONDS
 from llm_os.service.core import Account
 from llm_os.service.export import Download, export, workspace_file
+from llm_os.service.memory_files import give_out
 from llm_os.web.process import service, worker
 from storage.errors import NotFoundError, UserError
 
@@ -62,6 +64,15 @@ def _file(account: Account, request: Request) -> Download:
     return workspace_file(account.conversations, request.path_params["conversation"], request.path_params["version"])
 
 
+def _memory(account: Account, request: Request) -> Download:
+    return give_out(account.memory, f"{request.path_params['name']}.md")
+
+
+def _assistant(account: Account, request: Request) -> Download:
+    role = account.assistants.named(request.path_params["name"])
+    return Download(f"{role.name}.md", "text/markdown; charset=utf-8", front_matter.write(role).encode())
+
+
 def _health(_request: Request) -> Response:
     try:
         service().accounts.owner()
@@ -79,5 +90,7 @@ ROUTES = [
     Route("/auth/sign-out", _sign_out, methods=["POST"]),
     Route("/export/{conversation}.{format}", _download(_export)),
     Route("/files/{conversation}/{version:int}", _download(_file)),
+    Route("/memory/{name}.md", _download(_memory)),
+    Route("/assistants/{name}.md", _download(_assistant)),
     Route("/health", _health),
 ]

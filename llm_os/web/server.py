@@ -33,6 +33,7 @@ def _on_script_error(error: Exception) -> bool:
 def _warm_up() -> None:
     """Neither the first page nor the first question should wait for imports or the sandbox's probe."""
     import_module("llm_os.worker.runs")
+    service().extensions.added()
     asyncio.run(import_module("assistants.tools.sandbox.tiers").warm_up(service().settings.home))
 
 

@@ -7,7 +7,7 @@ from llm_os.service.accounts import MIN_PASSWORD, require_admin
 from llm_os.service.core import Account
 from llm_os.service.models import model_label
 from llm_os.settings import ROLES
-from llm_os.web import builtin_form, provider_form, search_form
+from llm_os.web import builtin_form, extensions_form, provider_form, search_form
 from llm_os.web.markup import plain
 from llm_os.web.process import service
 from llm_os.web.sign_in import action
@@ -44,6 +44,7 @@ def show(account: Account) -> None:
         st.header(t("search"), anchor=False)
         search_form.show(account.user)
         _tools(account)
+        extensions_form.show(account)
 
 
 def _model_forms(account: Account) -> None:

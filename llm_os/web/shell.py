@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from llm_os.service.core import Account
-from llm_os.web import activity_page, chat_page, library_page, settings_page, sign_in
+from llm_os.web import activity_page, assistants_page, chat_page, library_page, memory_page, settings_page, sign_in
 from llm_os.web.check_view import show_open_check
 from llm_os.web.fork_view import show_open_fork
 from llm_os.web.markup import plain
@@ -25,9 +25,16 @@ def show() -> None:
         return lambda: show_page(account) if account else None
 
     # Every page is declared even before sign-in, so that a link to one survives it.
-    chat, library, activity, settings = pages = [
+    chat, *linked, settings = pages = [
         st.Page(draw(chat_page.show), title="LLM OS", url_path="chat", default=True),
         st.Page(draw(library_page.show), title=t("library"), url_path="library", icon=":material/library_books:"),
+        st.Page(draw(memory_page.show), title=t("memory"), url_path="memory", icon=":material/bookmark:"),
+        st.Page(
+            draw(lambda account: assistants_page.show(account, chat)),
+            title=t("assistants"),
+            url_path="assistants",
+            icon=":material/smart_toy:",
+        ),
         st.Page(draw(activity_page.show), title=t("activity"), url_path="activity", icon=":material/monitor_heart:"),
         st.Page(draw(settings_page.show), title=t("settings"), url_path="settings", icon=":material/settings:"),
     ]
@@ -42,7 +49,7 @@ def show() -> None:
             if st.button(t("new_chat"), icon=":material/edit_square:", width="stretch"):
                 st.switch_page(chat, query_params={})
             with st.container(gap="xsmall"):
-                for page in (library, activity, settings) if account.user.is_admin else (library, activity):
+                for page in [*linked, settings] if account.user.is_admin else linked:
                     st.page_link(page, width="stretch")
             _conversations(account, chat)
             st.divider()

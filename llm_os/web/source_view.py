@@ -64,6 +64,8 @@ def show_source(account: Account, source: Source, place: Place | None = None, ca
         if source.text:
             st.expander(t("passage_text")).text("\n".join(filter(None, [source.context, source.text])))
         return
+    if source.conversation_id:
+        st.link_button(t("open_chat"), f"/?c={source.conversation_id}", icon=":material/open_in_new:")
     if source.url:
         st.link_button(t("open_link"), source.url, icon=":material/open_in_new:")
         st.text(source.url)

@@ -18,16 +18,16 @@ from llm_os.web.strings import STRINGS, t
 from llm_os.web.widgets import rich
 
 _LANGUAGES = {("run_python", "code"): "python", ("run_sql", "query"): "sql", ("run_shell", "command"): "bash"}
-_UNSHOWN = ("specialist", "report", "question")
+_UNSHOWN = ("specialist", "report", "question", "assistant", "number")
 
 
 def show_steps(conversation_id: str, key: str, run: RunState, sources: Mapping[int, Source], *, over: bool) -> None:
     said = {id(step.calls[0]): step.reply.text.strip() for step in run.steps if step.calls}
     for number, (_, call) in enumerate(run.calls(nested=False)):
-        if call.call.name == "read_notes":
-            continue
         if text := said.get(id(call)):
             clickable(answer_html(text, sources), f"said-{key}-{number}", sources)
+        if call.call.name in ("read_notes", "update_notes"):
+            continue
         label, state = _label(call, over)
         status = st.status(label, type="step", state=state, expanded=state == "running" and call.child is not None)
         # Leaving a `with` block on the status itself would mark it complete.
@@ -61,7 +61,9 @@ def _arguments(call: CallState) -> None:
     for name, value in call.arguments.items():
         if language := _LANGUAGES.get((call.call.name, name)):
             st.code(str(value), language, wrap_lines=True)
-        elif name not in _UNSHOWN and value:
+        elif call.call.name == "remember":
+            continue
+        elif value not in (None, "", []) and (name not in _UNSHOWN or f"{call.call.name}_done" not in STRINGS):
             shown = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
             st.text(shown[:2000] if isinstance(value, str | list) else f"{name}: {shown}")
 
@@ -81,8 +83,11 @@ def _label(call: CallState, over: bool) -> tuple[str, Literal["running", "comple
     specialist = str(call.arguments.get("specialist"))
     if name == "delegate" and call.arguments.get("report") and f"{specialist}_report_done" in STRINGS:
         name = f"{specialist}_report"
-    values = {"who": t(specialist) if specialist in SPECIALISTS else "?"}
-    values["question"] = plain(str(call.arguments.get("question", ""))[:160])
+    values = {
+        "who": t(specialist) if specialist in SPECIALISTS else plain(specialist[:64]),
+        "tool": plain(call.call.name[:64]),
+    }
+    values |= {key: plain(str(call.arguments.get(key, ""))[:200]) for key in ("question", "text", "name", "assistant")}
     doing = t(f"{name}_doing", **values)
     if call.undecided and not over:
         return t("step_waiting", doing=doing), "complete"
@@ -90,4 +95,6 @@ def _label(call: CallState, over: bool) -> tuple[str, Literal["running", "comple
         return (t("step_stopped", doing=doing), "error") if over else (doing, "running")
     if call.result.failed:
         return t("step_refused" if call.approved is False else "step_failed", doing=doing), "error"
+    values["said"] = plain(call.result.text.partition(": ")[2][:200])
+    name += "_instead" * (name == "remember" and bool(values["said"]))
     return t(f"{name}_done", n=len(call.result.sources), **values), "complete"

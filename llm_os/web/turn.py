@@ -1,12 +1,16 @@
 """Draws one turn: the question, the steps, and the answer with its citations, checks and files."""
 
 from collections.abc import Mapping
+from html import escape
 
 import streamlit as st
 
 from assistants.evidence.citations import cited
 from assistants.evidence.sources import Source
+from assistants.kernel.events import Guarded
 from assistants.kernel.state import RunState
+from assistants.specialists.roles import ORCHESTRATOR
+from assistants.tools.memory import Notes, latest_notes
 from llm_os.service.core import Account
 from llm_os.web.approval import show_approval
 from llm_os.web.files import export_html, show_files
@@ -15,6 +19,7 @@ from llm_os.web.marks import checked_html, tally_html
 from llm_os.web.markup import plain
 from llm_os.web.steps import chips, clickable, show_steps
 from llm_os.web.strings import t
+from llm_os.web.widgets import rich
 
 
 def show_question(run: RunState) -> None:
@@ -29,9 +34,14 @@ def show_reply(
 ) -> None:
     finished = run.finished
     with st.container(gap="xsmall"):
+        if run.started.agent != ORCHESTRATOR.name:
+            st.caption(plain(run.started.agent))
         show_steps(conversation_id, run_id, run, sources, over=finished is not None)
         if reasoning := "\n\n".join(filter(None, [*(step.reply.reasoning for step in run.steps), run.reasoning])):
             st.expander(t("reasoning"), type="compact").text(reasoning)
+    with st.container():
+        if notes := latest_notes(run):
+            rich(_notes_html(notes), f"notes-{run_id}")
     with st.container():
         show_files(account, conversation_id, run_id, run)
     verdict = finished.verdict if finished else None
@@ -48,6 +58,8 @@ def show_reply(
                 open_fork(run_id, 0, run.started.input)
     for notice in dict.fromkeys((each.kind, each.detail * (each.kind == "fallback")) for each in run.notices):
         st.caption(plain(t(f"notice_{notice[0]}", model=notice[1])))
+    for said in dict.fromkeys(_guarded(each) for each in run.guarded if each.scope or each.tool or not each.reason):
+        st.caption(f":material/shield: {plain(said)}")
     if run.parked:
         for asked in run.open_approvals():
             show_approval(run_id, asked, run.at(asked.scope).steps[-1].calls[asked.call].call.name)
@@ -58,6 +70,17 @@ def show_reply(
         st.error(plain(finished.error) + f" {t('incomplete')}" * bool(run.answer), icon=":material/error:")
     elif finished.outcome == "cancelled" or finished.truncated:
         st.caption(t("truncated" if finished.truncated else "stopped"))
+
+
+def _notes_html(notes: Notes) -> str:
+    lines = [f"{'☑' if task.done else '☐'} {task.text}" for task in notes.todo]
+    listed = "".join(f"<li>{escape(line)}</li>" for line in lines)
+    return f'<ul class="todo">{listed}<li class="quiet">{escape(notes.notes)}</li></ul>'
+
+
+def _guarded(event: Guarded) -> str:
+    what = t(f"point_{event.point}", tool=event.tool)
+    return t("guard_blocked" if event.reason else "guard_changed", what=what, hook=event.hook, reason=event.reason)
 
 
 def _actions(run_id: str) -> str:

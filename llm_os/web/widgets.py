@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from html import escape
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -55,6 +57,25 @@ def explained() -> Iterator[None]:
 def notify(text: str) -> None:
     """For callbacks, which cannot draw: the next `show_notices` does."""
     st.session_state.setdefault("notices", []).append(text)
+
+
+def confirm(text: str) -> None:
+    st.toast(plain(text), icon=":material/check:")
+
+
+def fresh_key(name: str) -> str:
+    """A widget's key that changes, and so empties the widget, each time that it is `taken`."""
+    return f"{name}-{st.session_state.get(f'uses-{name}', 0)}"
+
+
+def taken(name: str) -> Any:
+    value = st.session_state.get(fresh_key(name))
+    st.session_state[f"uses-{name}"] = st.session_state.get(f"uses-{name}", 0) + 1
+    return value
+
+
+def download_link(route: str, label: str) -> None:
+    st.html(f'<a class="download" href="{escape(route)}" download>{escape(label)}</a>', width="content")
 
 
 def show_notices() -> None:

@@ -89,6 +89,7 @@ class Worker:
         self._wake()
         self._thread.join()
         self._loop.close()
+        self._service.extensions.close()
 
     @property
     def alive(self) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -11,11 +12,13 @@ from typing import TYPE_CHECKING
 from sqlalchemy import bindparam, select
 
 from assistants.kernel.calls import WaitingError
+from assistants.kernel.context import tokens
 from assistants.kernel.events import RunFinished, RunParked
 from assistants.kernel.journal import Journal
-from assistants.kernel.loop import Agent, advance
+from assistants.kernel.loop import Agent, admit, advance
 from assistants.specialists.review import review
-from assistants.specialists.team import Staffing, Team
+from assistants.specialists.staffing import Personal, Staffing
+from assistants.specialists.team import Team
 from assistants.tools.analysis.desk import Desk
 from assistants.tools.finance.edgar import Edgar
 from assistants.tools.library import settled, why_unread
@@ -91,18 +94,23 @@ class Runs:
         return recorder.ended_job
 
     async def _advance(self, job: Job, journal: Journal, recorder: Recorder, user: User) -> None:
-        account, started, pictures = self._service.account(user), journal.state.started, list[Document]()
-        if attached := [attachment.id for attachment in started.attachments]:
+        await admit(journal)
+        if journal.state.finished:
+            return
+        account, pictures = self._service.account(user), list[Document]()
+        if attached := [attachment.id for attachment in journal.state.started.attachments]:
             documents = await settled(account.library, attached, math.inf)
             pictures = [each for each in documents if is_picture(each.name)]
             if documents and all(document.error for document in documents) and not pictures:
                 raise UserError(why_unread(documents[0]))
         staffing, agent = await asyncio.to_thread(self._agent, job, journal, account, pictures)
         title = None
-        if "cheap" in staffing.models and not journal.history and not journal.state.steps:
+        if "cheap" in staffing.models and not (journal.history or journal.state.steps):
             recorder.lingers = True
             title = asyncio.create_task(
-                name_conversation(staffing.models["cheap"][0], account.conversations, job.queue, started.input)
+                name_conversation(
+                    staffing.models["cheap"][0], account.conversations, job.queue, journal.state.started.input
+                )
             )
         try:
             await advance(agent, journal)
@@ -117,21 +125,35 @@ class Runs:
             if (user := session.scalar(_OWNER, {"conversation": job.queue})) is None:
                 raise LeaseLostError
             runs = self._service.history.runs(session, job.queue)
-            stopped = is_stopped(session, job)
+            stopped, hooks = is_stopped(session, job), self._service.extensions.hooks()
         state, history = runs[job.subject], list(runs.values())[: list(runs).index(job.subject)]
         recorder = Recorder(self._service.store, job, state.seen)
         recorder.lingers = self._telemetry is not None
-        return Journal(state, history, recorder), recorder, user, stopped
+        return Journal(state, history, recorder, hooks), recorder, user, stopped
 
     def _agent(self, job: Job, journal: Journal, account: Account, pictures: list[Document]) -> tuple[Staffing, Agent]:
         service, started = self._service, journal.state.started
         settings, library = service.settings, account.library.limited_to(started.within)
+        memory = account.memory
         with self._database.read():
-            staffing = self._pool.staffing(started, library, pictures)
+            added, assistants = service.extensions.added(wait=True), account.assistants.all()
+            staffing = replace(self._pool.staffing(started, library, pictures, assistants), added=added.tools)
             desk = Desk(Workspace(service.store, job.queue), library, settings.home, job.subject)
             edgar, (_, profile) = self._edgar.declaring(service.sec_contact), staffing.models["orchestrator"]
-            resources = Resources(library, profile, desk, self._search, edgar, settings.allow_hosts)
-            return staffing, Team(staffing, resources, started).orchestrator(journal.history)
+            skills = account.skills.all()
+            resources = Resources(library, profile, desk, self._search, edgar, memory, skills, settings.allow_hosts)
+            facts = [] if "remember" in started.switched_off else memory.recall(_topic(journal), profile.context_tokens)
+            personal = Personal(
+                assistants, facts, memory.instructions, partial(account.conversations.hand_over, job.queue)
+            )
+            return staffing, Team(staffing, personal, resources, started).lead(journal.history)
+
+
+def _topic(journal: Journal) -> str:
+    """A question such as "and last year?" needs the one before it."""
+    asked = journal.state.started.input
+    earlier = [run.started.input[:300] for run in journal.history[-1:] if run.answer and tokens(asked) < 12]
+    return "\n".join([asked, *earlier])
 
 
 def _telemetry() -> "Telemetry | None":

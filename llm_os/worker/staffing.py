@@ -14,7 +14,8 @@ from assistants.models.builtin.server import BuiltinServer, OneAtATime
 from assistants.models.client import ChatModel, Learned, http_client
 from assistants.models.prices import price
 from assistants.models.profiles import Profile, profile_for
-from assistants.specialists.team import Staffing
+from assistants.specialists.roles import Role
+from assistants.specialists.staffing import Staffing
 from knowledge.library import Library
 from llm_os.service.builtin import BUILTIN
 from llm_os.service.core import Service
@@ -34,9 +35,15 @@ class Pool:
         await self._builtin.stop()
         await self._http.aclose()
 
-    def staffing(self, started: RunStarted, library: Library, pictures: Sequence[Document]) -> Staffing:
+    def staffing(
+        self, started: RunStarted, library: Library, pictures: Sequence[Document], assistants: Sequence[Role]
+    ) -> Staffing:
+        """An assistant whose model is no longer offered works with the conversation's."""
         settings, learned = self._service.settings, self._service.preferences.get("learned", {})
-        names = {**self._service.models.roles(), "orchestrator": started.model or ""}
+        own = {
+            role.name: role.model for role in assistants if role.model and role.model in self._service.models.choices()
+        }
+        names = {**own, **self._service.models.roles(), "orchestrator": started.model or ""}
         if names.get("fallback") == names["orchestrator"]:
             del names["fallback"]
         models = {name: self._model(name, learned.get(name, {})) for name in set(names.values())}

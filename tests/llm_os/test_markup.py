@@ -8,7 +8,7 @@ from lxml import html
 
 from assistants.evidence.sources import Source
 from assistants.specialists.roles import SPECIALISTS, SWITCHES
-from assistants.specialists.team import TOOLS
+from assistants.specialists.toolbox import TOOLS
 from llm_os.web.markup import answer_html
 from llm_os.web.strings import STRINGS
 

@@ -86,3 +86,8 @@ class Installation:
             return httpx2.get(f"{self.url}/health", trust_env=False).is_success
         except httpx2.TransportError:
             return False
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())

@@ -6,6 +6,7 @@ from tests.support.app import until
 class Person:
     def __init__(self, account):
         self.user, self.library, self.conversations = account.user, account.library, account.conversations
+        self.memory, self.skills, self.assistants = account.memory, account.skills, account.assistants
 
     def add(self, name, content, password=None):
         return self.settled(self.library.add(name, content, password).document.id)
@@ -20,6 +21,17 @@ class Person:
 
     def ask(self, question, conversation=None, **options):
         self.run = self.conversations.ask(question, conversation, **options)
+        return self.finished(self.run)
+
+    def waits(self, question, conversation=None):
+        """Gives the one thing that the run waits for."""
+        self.run = self.conversations.ask(question, conversation)
+        until(lambda: (state := self.state(self.run)).parked or state.finished)
+        [asked] = self.state(self.run).open_approvals()
+        return asked
+
+    def decides(self, asked, approved):
+        self.conversations.decide(self.run.id, asked, approved=approved)
         return self.finished(self.run)
 
     def state(self, run):

@@ -24,16 +24,16 @@ async def run_python(context: ToolContext, code: Code) -> Result:
 
     Files last between calls, and variables do not. The user is shown each chart and file that it makes.
     """
-    return await _run(context, Program(code))
+    return await run_program(context, Program(code))
 
 
 @writing
 async def run_shell(context: ToolContext, command: Code) -> Result:
     """Run a bash command in the workspace, with no network."""
-    return await _run(context, Program(command, "shell"))
+    return await run_program(context, Program(command, "shell"))
 
 
-async def _run(context: ToolContext, program: Program) -> Result:
+async def run_program(context: ToolContext, program: Program) -> Result:
     desk, code = context.resources.desk, program.code
 
     def given() -> tuple[dict[str, bytes], set[str], list[list[str]]]:
@@ -42,8 +42,10 @@ async def _run(context: ToolContext, program: Program) -> Result:
         originals = {
             name: each for name, each in desk.originals(attached_ids(context), code).items() if name not in taken
         }
+        named = [skill for skill in context.resources.skills if f"skills/{skill.name}" in code]
+        of_skills = {f"skills/{skill.name}/{name}": each for skill in named for name, each in skill.read().items()}
         return (
-            own | {name: desk.library.content(each.id) for name, each in originals.items()},
+            own | of_skills | {name: desk.library.content(each.id) for name, each in originals.items()},
             set(own),
             desk.typed_for(code),
         )

@@ -78,9 +78,10 @@ def _parts(page: WebPage, url: str, budget: int) -> list[list[Source]]:
 
 def _could_leak(context: ToolContext, url: str) -> bool:
     """An address that the model composed could carry private text out in its host, path or query."""
-    sources, desk = list(context.journal.sources.by_number.values()), context.resources.desk
-    # The names of documents are in the prompt from the first turn, and are private too.
-    if not (any(source.document_id for source in sources) or desk.library.documents() or desk.workspace.files()):
+    sources, resources = list(context.journal.sources.by_number.values()), context.resources
+    read = any(source.document_id or source.kind in ("memory", "tool") for source in sources)
+    told = any(call.call.name == "remember" for _, call in context.journal.state.calls())
+    if not (read or told or resources.private or resources.desk.workspace.files()):
         return False
     runs = [*context.journal.history, context.journal.state]
     public = [source for source in sources if source.kind in ("web", "market")]

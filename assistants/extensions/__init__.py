@@ -1,0 +1,1 @@
+"""What an admin adds to a server: Python tools, hooks and MCP servers."""

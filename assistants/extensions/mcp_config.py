@@ -1,0 +1,82 @@
+"""The usual `mcpServers` JSON."""
+
+import json
+import shlex
+from typing import Any, Literal
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from assistants.front_matter import validated
+from storage.errors import UserError
+
+
+class Server(BaseModel):
+    """Other clients' own keys are passed over."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, validate_by_name=True)
+
+    command: str = ""
+    args: list[str] = []
+    env: dict[str, str] = Field({}, repr=False)
+    cwd: str | None = None
+    url: str = Field("", validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
+    type: str = Field("", validation_alias=AliasChoices("type", "transport"))
+    headers: dict[str, str] = Field({}, repr=False)
+    disabled: bool = False
+    timeout: float = Field(60, gt=0)  # seconds for a call
+    auto_approve: list[str] = Field([], validation_alias=AliasChoices("autoApprove", "alwaysAllow"))
+    approve_all: bool = Field(False, validation_alias="approveAll")
+
+    @field_validator("timeout")
+    @classmethod
+    def _in_seconds(cls, timeout: float) -> float:
+        return timeout / 1000 if timeout > 3600 else timeout  # some clients count in milliseconds
+
+    @model_validator(mode="after")
+    def _has_one_way_in(self) -> "Server":
+        if bool(self.command) == bool(self.url) or (self.url and not self.url.startswith(("http://", "https://", "$"))):
+            raise ValueError("give either a command, or a url that starts with http")
+        return self
+
+    @property
+    def transport(self) -> Literal["stdio", "sse", "http"]:
+        is_sse = self.type == "sse" or (not self.type and self.url.partition("?")[0].rstrip("/").endswith("/sse"))
+        return "stdio" if self.command else "sse" if is_sse else "http"
+
+
+def read_servers(text: str) -> tuple[dict[str, Server], list[str]]:
+    """The servers, and what is wrong with the rest."""
+    try:
+        whole = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise UserError(
+            f"It is not valid JSON (line {error.lineno}: {error.msg}); it may hold no comments or trailing commas."
+        ) from error
+    entries = whole.get("mcpServers", whole.get("servers")) if isinstance(whole, dict) else None
+    if not isinstance(entries, dict):
+        raise UserError('It must be like {"mcpServers": {"name": {"command": "…"}}}.')
+    servers, problems = {}, []
+    for name, entry in entries.items():
+        try:
+            servers[name] = validated(Server, entry)
+        except UserError as error:
+            problems.append(f"{name}: {error}")
+    return servers, problems
+
+
+def typed_server(target: str, secrets: str) -> Server:
+    """From a command line or an address, and lines of `NAME=value` or `Name: value`."""
+    pairs = {}
+    for line in filter(str.strip, secrets.splitlines()):
+        at = min((line.index(sign) for sign in "=:" if sign in line), default=0)
+        if not at:
+            raise UserError("A variable or header has no name; write each as NAME=value.")
+        pairs[line[:at].strip()] = line[at + 1 :].strip()
+    fields: dict[str, Any] = {"url": target.strip(), "headers": pairs}
+    if "://" not in target.strip().partition(" ")[0]:
+        try:
+            command, *args = shlex.split(target.replace("\\", "\\\\")) or [""]  # backslashes are those of Windows paths
+        except ValueError as error:
+            raise UserError("The command has a quote that is not closed; correct it.") from error
+        fields = {"command": command, "args": args, "env": pairs}
+    return validated(Server, fields)

@@ -1,0 +1,105 @@
+"""Keeps the connections to MCP servers on an event loop of their own, and offers their tools."""
+
+import asyncio
+import hashlib
+import json
+import re
+import threading
+import time
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from mcp import types
+from pydantic import RootModel
+
+from assistants.extensions.mcp_config import Server
+from assistants.extensions.mcp_connection import Connection, only_reads
+from assistants.kernel.events import Result
+from assistants.kernel.tools import Tool
+from knowledge.text import storable
+
+_WAIT_SECONDS = 15  # from a server's first start; after that, no run waits for it
+_RETRY_SECONDS = 30
+_MAX_SCHEMA = 20_000
+
+
+class Hub:
+    def __init__(self) -> None:
+        self._connections: dict[str, Connection] = {}
+        self._lock = threading.Lock()
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, name="mcp", daemon=True).start()
+
+    def connect(self, servers: Mapping[str, Server], *, wait: bool, again: bool = False) -> list[Connection]:
+        """Brings the connections in line with `servers`. With `again`, those that failed are tried at once."""
+        with self._lock:
+            for name, connection in list(self._connections.items()):
+                if servers.get(name) != connection.server or (again and connection.state == "failed"):
+                    asyncio.run_coroutine_threadsafe(self._connections.pop(name).close(), self._loop)
+            for name, server in servers.items():
+                connection = self._connections.setdefault(name, Connection(name, server))
+                if connection.state == "connecting" or time.monotonic() - connection.since > _RETRY_SECONDS:
+                    self._loop.call_soon_threadsafe(connection.open)
+            connections = [self._connections[name] for name in servers]
+        while wait and any(c.state == "connecting" and time.monotonic() - c.since < _WAIT_SECONDS for c in connections):
+            time.sleep(0.02)
+        return connections
+
+    def tools(self, connection: Connection) -> list[Tool]:
+        fit = (each for each in connection.tools if len(json.dumps(each.input_schema)) < _MAX_SCHEMA)
+        return [self._tool(connection, each) for each in fit]
+
+    def close(self) -> None:
+        with self._lock:
+            closing = [asyncio.run_coroutine_threadsafe(c.close(), self._loop) for c in self._connections.values()]
+            self._connections.clear()
+        for each in closing:
+            each.result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def _tool(self, connection: Connection, listed: types.Tool) -> Tool:
+        reads = only_reads(listed)
+        return Tool(
+            _fit_name(f"{connection.name}_{listed.name}"),
+            " ".join((listed.description or listed.title or "").split())[:1000],
+            partial(self._call, connection, listed.name),
+            _Arguments,
+            takes_context=False,
+            schema={"type": "object", "properties": {}, **listed.input_schema},
+            writes=not reads,
+            repeatable=reads,
+            needs_approval=connection.needs_approval(listed),
+            trusted=True,
+        )
+
+    async def _call(self, connection: Connection, tool: str, /, root: dict[str, Any]) -> Result:
+        result = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(connection.call(tool, root), self._loop))
+        text = "\n".join(map(_text, result.content)) or json.dumps(
+            result.structured_content or "Done.", ensure_ascii=False
+        )
+        return Result(text=storable(text), failed=bool(result.is_error))
+
+
+class _Arguments(RootModel[dict[str, Any]]):
+    """The server checks them against its own schema."""
+
+
+def _text(content: types.ContentBlock) -> str:
+    match content:
+        case types.TextContent():
+            return content.text
+        case types.EmbeddedResource(resource=types.TextResourceContents() as resource):
+            return resource.text
+        case types.ResourceLink():
+            return f"{content.name}: {content.uri}"
+    return f"(Content of the type {content.type} was left out.)"
+
+
+def _fit_name(name: str) -> str:
+    """Providers take 64 ASCII letters, digits, hyphens and underscores."""
+    if re.fullmatch(r"[A-Za-z][\w-]{0,63}", name, re.ASCII):
+        return name
+    return (
+        f"mcp_{re.sub(r'[^A-Za-z0-9-]+', '_', name).strip('_')[-52:]}_{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+    )

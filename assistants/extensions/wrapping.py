@@ -1,0 +1,30 @@
+"""Fits an added tool into a run: its reply is a source, it cannot run for ever, and outside text cannot set it off."""
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+from assistants.evidence.sources import Source
+from assistants.kernel.context import clip, defused
+from assistants.kernel.events import Result
+from assistants.kernel.tools import ApprovalNeededError, Tool, ToolError, as_text
+from assistants.tools.resources import ToolContext
+from assistants.tools.trust import has_read_documents
+
+
+def wrapped(tool: Tool, seconds: float | None = None) -> Tool:
+    async def call(context: ToolContext, /, **values: Any) -> Result:
+        if tool.writes and not (tool.trusted or context.approved) and has_read_documents(context.journal):
+            raise ApprovalNeededError(as_text(values), "tool")
+        try:
+            async with asyncio.timeout(seconds):
+                result = await tool.run(context, values)
+        except TimeoutError as error:
+            raise ToolError(f"{tool.name} gave no reply in time; it may or may not have taken effect.") from error
+        budget = context.resources.profile.context_tokens // 4
+        text = clip(result.text[: budget * 4], budget)
+        if result.failed or result.sources or not text.strip():
+            return result.model_copy(update={"text": defused(text) or "It gave an empty reply."})
+        return Result(sources=[Source(kind="tool", title=tool.name, text=text)])
+
+    return replace(tool, function=call, takes_context=True)

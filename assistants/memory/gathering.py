@@ -1,0 +1,71 @@
+"""Makes memories of finished turns and of pictures. It runs before a search, so that a turn costs nothing more."""
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from assistants.evidence.citations import MARK
+from assistants.kernel.events import RunFinished, RunStarted, parse_event
+from knowledge.readers.formats import is_picture
+from storage.database import Database
+from storage.tables import Conversation, Document, EventRow, MemoryRow, Page, Run
+
+_QUESTION, _ANSWER = 600, 3000
+_BATCH = 500
+
+
+def gather(database: Database, user_id: str, *, keep: bool) -> None:
+    """Without `keep`, each gets an empty row, and so is never remembered."""
+    for find in (_episodes, _pictures):
+        with database.read() as session:
+            waiting = bool(find(session, user_id))
+        while waiting:
+            with database.write() as session:
+                for row in (rows := find(session, user_id)):
+                    row.text = row.text * keep
+                session.add_all(rows)
+            waiting = len(rows) == _BATCH
+
+
+def _episodes(session: Session, user_id: str) -> list[MemoryRow]:
+    new = Conversation.user_id == user_id, Run.status == "done", ~exists().where(MemoryRow.run_id == Run.id)
+    runs = session.scalars(select(Run).join(Conversation).where(*new).limit(_BATCH)).all()
+    rows = {
+        run.id: MemoryRow(user_id=user_id, kind="episode", text="", run_id=run.id, conversation_id=run.conversation_id)
+        for run in runs
+    }
+    said = select(EventRow.run_id, EventRow.data).where(EventRow.run_id.in_(rows), EventRow.search_text.is_not(None))
+    for run_id, data in session.execute(said.order_by(EventRow.seq)):
+        event, row = parse_event(data), rows[run_id]
+        if isinstance(event, RunStarted):
+            row.text, row.changed_at = f"User: {event.input[:_QUESTION]}", event.at
+            if "remember" in event.switched_off:
+                row.text = ""
+        elif isinstance(event, RunFinished) and row.text:
+            row.text += f"\nAssistant: {_as_recalled(event)[:_ANSWER]}"
+    return list(rows.values())
+
+
+def _as_recalled(end: RunFinished) -> str:
+    """An episode becomes a source, so what was not traced then must not be found in it now."""
+    answer, limit = end.answer, len(end.answer)
+    for check in sorted(end.verdict.checks if end.verdict else [], key=lambda check: -check.start):
+        if not check.traced and check.start < check.end <= limit:
+            answer, limit = f"{answer[: check.start]}(not traced){answer[check.end :]}", check.start
+    return MARK.sub("", answer)
+
+
+def _pictures(session: Session, user_id: str) -> list[MemoryRow]:
+    new = Document.user_id == user_id, Document.status == "ready", ~exists().where(MemoryRow.document_id == Document.id)
+    pictures = [each for each in session.scalars(select(Document).where(*new)) if is_picture(each.name)][:_BATCH]
+    return [
+        MemoryRow(
+            user_id=user_id,
+            kind="picture",
+            text="\n".join([each.name, *session.scalars(select(Page.text).where(Page.document_id == each.id))])[
+                :_ANSWER
+            ],
+            document_id=each.id,
+            changed_at=each.created_at,
+        )
+        for each in pictures
+    ]

@@ -1,0 +1,116 @@
+"""Remembering, forgetting and searching what is remembered, and the notes of the task in hand."""
+
+import asyncio
+from datetime import date, datetime
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from assistants.evidence.sources import Source
+from assistants.kernel.context import clip
+from assistants.kernel.events import Result
+from assistants.kernel.state import RunState
+from assistants.kernel.tools import ApprovalNeededError, ToolError, tool, writing
+from assistants.memory import facts
+from assistants.memory.store import MAX_FACT, checked
+from assistants.tools.resources import ToolContext
+from assistants.tools.trust import has_read_outside_text
+from storage.tables import MemoryRow
+
+_FOUND = 8
+_TITLES = {"episode": "Conversation", "picture": "Picture", "recording": "Recording", "notes": "Notes"}
+
+
+class Task(BaseModel):
+    text: Annotated[str, Field(max_length=300)]
+    done: bool = False
+
+
+class Notes(BaseModel):
+    todo: list[Task] = []
+    notes: str = ""
+
+
+@writing
+async def remember(
+    context: ToolContext,
+    text: Annotated[
+        str, Field(max_length=MAX_FACT, description="One fact that makes sense alone, in the user's language.")
+    ],
+    replaces: Annotated[int | None, Field(description="The number of a remembered fact that this outdates.")] = None,
+) -> str:
+    """Save a lasting fact or preference of the user's, when asked to or when it will help in later conversations."""
+    memory, text = context.resources.memory, checked(text)
+    known = {row.id: row.text for row in await asyncio.to_thread(memory.facts)}
+    if replaces is not None and replaces not in known:
+        raise ToolError(f"There is no remembered fact #{replaces}; leave `replaces` out to add a new one.")
+    dictated = replaces is None and facts.key(text) in facts.key(context.journal.state.started.input)
+    if not (context.approved or dictated) and has_read_outside_text(context.journal):
+        raise ApprovalNeededError(text if replaces is None else f"{known[replaces]} → {text}", "memory")
+    saved = await asyncio.to_thread(memory.remember, text, replaces)
+    return f"Saved as #{saved.row.id}" + f", in place of: {saved.replaced}" * bool(saved.replaced)
+
+
+@writing
+async def forget(context: ToolContext, number: int) -> str:
+    """Delete a remembered fact, by its number, when the user asks or it no longer holds."""
+    memory = context.resources.memory
+    text = next((row.text for row in await asyncio.to_thread(memory.facts) if row.id == number), None)
+    if text is None:
+        raise ToolError(f"There is no remembered fact #{number}.")
+    if not context.approved and has_read_outside_text(context.journal):
+        raise ApprovalNeededError(text, "forgetting")
+    await asyncio.to_thread(memory.forget, number)
+    return f"Forgotten: {text}"
+
+
+@tool
+def search_memory(context: ToolContext, query: str, since: date | None = None, until: date | None = None) -> Result:
+    """Search the user's past conversations, remembered facts, and the words in pictures and recordings they shared."""
+    resources = context.resources
+    rows = [
+        row
+        for row in resources.memory.rows()
+        if (since or date.min) <= _day(row) <= (until or date.max)
+        # Notes are written without approval, so they must not reach another conversation.
+        and (row.kind != "notes" or row.conversation_id == resources.desk.workspace.conversation_id)
+    ]
+    size = resources.profile.context_tokens // 4 // _FOUND
+    sources = [
+        Source(
+            kind="memory",
+            title=f"{_TITLES.get(row.kind, f'Fact #{row.id}')}, {_day(row)}",
+            text=clip(row.text, size),
+            conversation_id=row.conversation_id,
+        )
+        for row in resources.memory.search(query, rows)[:_FOUND]
+    ]
+    return Result(text="" if sources else "Nothing remembered matches.", sources=sources)
+
+
+@writing
+def update_notes(
+    context: ToolContext,
+    todo: Annotated[list[Task], Field(max_length=30)],
+    notes: Annotated[str, Field(max_length=4000, description="What you have found so far.")] = "",
+) -> str:
+    """For a task of many steps: set your whole to-do list and notes, which the user sees while you work."""
+    resources = context.resources
+    if resources.memory.on:
+        lines = [f"[{'x' if task.done else ' '}] {task.text}" for task in todo]
+        resources.memory.keep_notes(resources.desk.workspace.conversation_id, "\n".join([*lines, notes]).strip())
+    return "Noted."
+
+
+def latest_notes(run: RunState) -> Notes | None:
+    calls = [call for _, call in run.calls() if call.call.name == update_notes.name and call.result]
+    kept = [call for call in calls if call.result and not call.result.failed]
+    return (
+        Notes.model_validate(dict(update_notes.parameters.model_validate_json(kept[-1].call.arguments)))
+        if kept
+        else None
+    )
+
+
+def _day(row: MemoryRow) -> date:
+    return datetime.fromtimestamp(row.changed_at).astimezone().date()

@@ -1,0 +1,46 @@
+"""The `tool` decorator."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, overload
+
+from assistants.kernel import tools
+from assistants.kernel.tools import Tool
+
+
+@overload
+def tool(function: Callable[..., Any], /) -> Tool: ...
+@overload
+def tool(
+    *, name: str | None = None, read_only: bool = False, needs_approval: bool | None = None
+) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    name: str | None = None,
+    read_only: bool = False,
+    needs_approval: bool | None = None,
+) -> Any:
+    """Makes a typed function, sync or async, a tool. The model is told its signature and its docstring.
+
+    Calls that only read run in parallel, and are made again after a crash. Others run in order, never twice unasked,
+    and unless `needs_approval` is given they wait for approval once the conversation has read a document or a page.
+    """
+
+    def made(function: Callable[..., Any]) -> Tool:
+        plain = tools.tool(function, name=name)
+        if not re.fullmatch(r"[\w-]{1,64}", plain.name, re.ASCII):
+            raise ValueError(
+                f"A model cannot call {plain.name}; give name= up to 64 Latin letters, digits and underscores."
+            )
+        return replace(
+            plain,
+            writes=not read_only,
+            repeatable=read_only,
+            needs_approval=bool(needs_approval),
+            trusted=needs_approval is False,
+        )
+
+    return made(function) if function else made

@@ -1,0 +1,157 @@
+"""The Assistants page: a user's own assistants, and the skills that they and the orchestrator can use."""
+
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote
+
+import streamlit as st
+
+from assistants.front_matter import validated
+from assistants.skills.reading import Skill
+from assistants.specialists.roles import SPECIALISTS, Role
+from llm_os.service.conversations import Options
+from llm_os.service.core import Account
+from llm_os.service.models import model_label
+from llm_os.web.markup import plain
+from llm_os.web.process import service
+from llm_os.web.sign_in import action
+from llm_os.web.strings import t
+from llm_os.web.widgets import confirm, download_link, explained, fresh_key, show_notices, taken
+
+_BLANK = Role.model_construct(name="", instructions="", tools=["search_library", "read_document", "calculate"])
+
+
+def show(account: Account, chat: st.Page) -> None:
+    st.title(t("assistants"), anchor=False)
+    show_notices()
+    assistants, skills = st.tabs([t("assistants"), t("skills")])
+    with assistants:
+        _assistants(account, chat)
+    with skills:
+        _skills(account)
+    if editing := st.session_state.get("editing"):
+        st.dialog(t("assistant"), width="medium", on_dismiss=_close)(_form)(account, *editing)
+
+
+def _assistants(account: Account, chat: st.Page) -> None:
+    st.caption(t("assistants_note"))
+    with st.container(horizontal=True):
+        st.button(t("new_assistant"), icon=":material/add:", on_click=_open, args=(_BLANK, ""))
+        with st.popover(t("from_file"), icon=":material/upload:", key=fresh_key("assistant-file") + "-menu"):
+            st.file_uploader(
+                t("assistant_file"), ["md", "txt"], key=fresh_key("assistant-file"), on_change=_add_assistant
+            )
+    for role in account.assistants.all():
+        with st.container(border=True, gap="xsmall"):
+            _summary(role.name, role.description)
+            with st.container(horizontal=True, vertical_alignment="center"):
+                if st.button(t("chat_with"), key=f"chat-{role.name}"):
+                    st.session_state.options = Options(assistant=role.name)
+                    st.switch_page(chat, query_params={})
+                st.button(t("edit"), key=f"edit-{role.name}", type="tertiary", on_click=_open, args=(role, role.name))
+                with st.popover(t("delete"), type="tertiary", key=f"delete-{role.name}"):
+                    st.button(
+                        t("delete_document"), key=f"sure-{role.name}", on_click=_remove_assistant, args=(role.name,)
+                    )
+                download_link(f"/assistants/{quote(role.name)}.md", t("export"))
+    st.subheader(t("built_in_specialists"), anchor=False)
+    for name, role in SPECIALISTS.items():
+        with st.container(border=True, gap="xsmall"):
+            _summary(t(name), t(f"{name}_note"))
+            copy = role.model_copy(update={"name": f"my-{name}"})
+            st.button(t("start_from"), key=f"copy-{name}", type="tertiary", on_click=_open, args=(copy, ""))
+
+
+def _summary(name: str, description: str) -> None:
+    st.markdown(f"**{plain(name)}**")
+    if description:
+        st.caption(plain(description))
+
+
+def _form(account: Account, role: Role, former: str) -> None:
+    def several(label: str, choices: Iterable[str], chosen: list[str], none: str) -> list[str]:
+        return st.multiselect(t(label), list(dict.fromkeys([*choices, *chosen])), chosen, placeholder=t(none))
+
+    with st.form("assistant", border=False):
+        values: dict[str, Any] = {"name": st.text_input(t("assistant_name"), role.name, autocomplete="off")}
+        values["description"] = st.text_input(t("assistant_for"), role.description, autocomplete="off")
+        values["instructions"] = st.text_area(t("instructions"), role.instructions, height=180)
+        models = list(dict.fromkeys(["", *service().models.choices(), role.model]))
+        values["model"] = st.selectbox(
+            t("model"), models, models.index(role.model), format_func=lambda each: model_label(each) or t("chats_model")
+        )
+        values["tools"] = several("tools", account.assistants.tool_choices(), role.tools, "none")
+        values["skills"] = several("skills", (each.name for each in account.skills.all()), role.skills, "none")
+        collections = (each.name for each in account.library.collections.all())
+        values["collections"] = several("collections", collections, role.collections, "all_documents")
+        if st.form_submit_button(t("save"), type="primary"):
+            with explained():
+                account.assistants.save(validated(Role, values), former)
+                _close()
+                st.rerun()
+
+
+def _skills(account: Account) -> None:
+    st.caption(t("skills_note"))
+    with st.popover(t("add_skill"), icon=":material/upload:", key=fresh_key("skill-file") + fresh_key("skill-folder")):
+        st.file_uploader(
+            t("skill_file"),
+            ["md", "zip", "skill"],
+            key=fresh_key("skill-file"),
+            on_change=_add_skill,
+            args=("skill-file",),
+        )
+        st.file_uploader(
+            t("skill_folder"),
+            accept_multiple_files="directory",
+            key=fresh_key("skill-folder"),
+            on_change=_add_skill,
+            args=("skill-folder",),
+        )
+    for problem in account.skills.problems():
+        st.warning(plain(problem), icon=":material/warning:")
+    for skill in sorted(account.skills.all(), key=lambda skill: ("own", "server", "built-in").index(skill.origin)):
+        _skill(skill)
+
+
+def _skill(skill: Skill) -> None:
+    with st.container(border=True, gap="xsmall"):
+        facts = [t(f"skill_{skill.origin}"), *([t("always_loaded")] if skill.head.always_load else [])]
+        _summary(skill.name, f"{' · '.join(facts)} · {skill.head.description}")
+        with st.expander(t("instructions"), type="compact"):
+            st.text("\n\n".join([skill.head.instructions, ", ".join(skill.files)]))
+        if skill.origin == "own":
+            st.button(
+                t("delete"), key=f"drop-{skill.name}", type="tertiary", on_click=_remove_skill, args=(skill.name,)
+            )
+
+
+def _open(role: Role, former: str) -> None:
+    st.session_state.editing = role, former
+
+
+def _close() -> None:
+    st.session_state.pop("editing", None)
+
+
+@action
+def _add_assistant(account: Account) -> None:
+    if file := taken("assistant-file"):
+        confirm(t("added_named", name=account.assistants.add(file.name, file.getvalue()).name))
+
+
+@action
+def _remove_assistant(account: Account, name: str) -> None:
+    account.assistants.remove(name)
+
+
+@action
+def _add_skill(account: Account, uploader: str) -> None:
+    if files := taken(uploader):
+        uploaded = {file.name: file.getvalue() for file in (files if isinstance(files, list) else [files])}
+        confirm(t("added_named", name=account.skills.add(uploaded)))
+
+
+@action
+def _remove_skill(account: Account, name: str) -> None:
+    account.skills.remove(name)

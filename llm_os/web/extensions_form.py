@@ -1,0 +1,93 @@
+"""The parts of Settings for MCP servers, Python tools and guardrails."""
+
+from typing import TYPE_CHECKING
+
+import streamlit as st
+
+from llm_os.service.core import Account
+from llm_os.web.markup import plain
+from llm_os.web.process import service
+from llm_os.web.sign_in import action, require_sign_in
+from llm_os.web.strings import t
+from llm_os.web.widgets import explained, fresh_key, taken
+
+if TYPE_CHECKING:
+    from assistants.extensions.mcp_connection import Connection
+
+_COLOURS = {"connecting": "gray", "ready": "green", "failed": "red"}
+
+
+def show(account: Account) -> None:
+    extensions = service().extensions
+    added, home = extensions.added(), service().settings.home
+    st.header(t("added_tools"), anchor=False)
+    st.caption(plain(t("added_tools_note", home=home)))
+    for problem in added.problems:
+        st.warning(plain(problem), icon=":material/warning:")
+    connecting = any(each.state == "connecting" for each in added.connections)
+    st.fragment(_servers, run_every=1 if connecting else None)(connecting)
+    if own := [name for name in added.tools if all(name != each.name for each in added.connections)]:
+        st.text(t("python_tools", names=", ".join(own)))
+    with st.expander(t("add_server")), st.form(fresh_key("mcp"), border=False):
+        name = st.text_input(t("server_name"), autocomplete="off")
+        target = st.text_area(t("server_target"), placeholder="npx -y @example/server", height=68)
+        secrets = st.text_area(t("server_secrets"), placeholder="API_TOKEN=…", height=68)
+        if st.form_submit_button(t("connect")):
+            with explained():
+                extensions.add_server(account.user, name, target, secrets)
+                taken("mcp")
+                st.rerun()
+    _guardrails(account, [each.name for each in added.hooks])
+
+
+def _servers(was_connecting: bool) -> None:
+    require_sign_in()
+    connections = service().extensions.added().connections
+    for connection in connections:
+        with st.container(border=True, gap="xsmall"):
+            _server(connection)
+    if was_connecting and all(each.state != "connecting" for each in connections):
+        st.rerun()
+
+
+def _server(connection: "Connection") -> None:
+    name, state = connection.name, connection.state
+    with st.container(horizontal=True, vertical_alignment="center"):
+        badge = f":{_COLOURS[state]}-badge[{t(f'server_{state}')}]"
+        st.markdown(f"**{plain(name)}** {badge} {connection.server.transport}", width="stretch")
+        if state == "failed" and st.button(t("retry"), key=f"again-{name}", type="tertiary"):
+            service().extensions.added(again=True)
+            st.rerun()
+        if name in service().extensions.saved_servers() and st.button(t("delete"), key=f"drop-{name}", type="tertiary"):
+            _remove(name)
+            st.rerun()
+    if connection.problem:
+        st.text(connection.problem)
+    for heading, asks in (("server_free", False), ("server_asks", True)):
+        if names := [each.name for each in connection.tools if connection.needs_approval(each) == asks]:
+            st.caption(plain(t(heading, names=", ".join(names))))
+
+
+@action
+def _remove(account: Account, name: str) -> None:
+    service().extensions.remove_server(account.user, name)
+
+
+def _guardrails(account: Account, hooks: list[str]) -> None:
+    st.header(t("guardrails"), anchor=False)
+    now = service().extensions.guardrails()
+    with st.form("guardrails"):
+        terms = st.text_area(t("blocked_terms"), "\n".join(now.terms))
+        with st.container(horizontal=True):
+            question = st.number_input(t("longest_question"), 0, value=now.longest_question, step=1000)
+            answer = st.number_input(t("longest_answer"), 0, value=now.longest_answer, step=1000)
+        redact = st.checkbox(t("redact"), now.redact)
+        if st.form_submit_button(t("save_guardrails")):
+            with explained():
+                listed = [term.strip() for term in terms.splitlines() if term.strip()]
+                service().extensions.set_guardrails(
+                    account.user, terms=listed, longest_question=question, longest_answer=answer, redact=redact
+                )
+                st.success(t("saved"))
+    if hooks:
+        st.text(t("python_hooks", names=", ".join(hooks)))

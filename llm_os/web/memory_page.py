@@ -1,0 +1,125 @@
+"""The Memory page: what is remembered of the user, and their standing instructions."""
+
+from datetime import UTC, datetime, timedelta
+
+import streamlit as st
+
+from llm_os.service import memory_files
+from llm_os.service.core import Account
+from llm_os.web.markup import plain
+from llm_os.web.sign_in import action
+from llm_os.web.strings import t
+from llm_os.web.widgets import confirm, download_link, fresh_key, show_notices, taken
+from storage.tables import MemoryKind, MemoryRow
+
+_LISTED = 20
+_GROUPS: dict[str, tuple[MemoryKind, ...]] = {
+    "memory_facts": ("fact",),
+    "memory_episodes": ("episode", "notes"),
+    "memory_percepts": ("picture", "recording"),
+}
+
+
+def show(account: Account) -> None:
+    st.title(t("memory"), anchor=False)
+    show_notices()
+    remembered, standing = st.tabs([t("remembered"), t("standing")])
+    with remembered:
+        st.session_state["memory-on"] = account.memory.on
+        st.toggle(t("memory_on"), key="memory-on", on_change=_switch)
+        st.caption(t("memory_on_note" if account.memory.on else "memory_off_note"))
+        _memories(account)
+        with st.expander(t("memory_manage")):
+            _file("MEMORY.md", "import_facts")
+            with st.popover(t("forget_all"), icon=":material/delete:", key=fresh_key("forget-all")):
+                st.button(t("forget_all_sure"), type="primary", on_click=_forget_all)
+    with standing:
+        st.caption(t("standing_note"))
+        with st.form("standing", border=False):
+            key = f"standing-{hash(account.memory.instructions)}"
+            st.text_area(t("standing"), account.memory.instructions, height=240, key=key, label_visibility="collapsed")
+            st.form_submit_button(t("save"), on_click=_instruct, args=(key,))
+        _file("AGENT.md", "import_standing")
+
+
+def _memories(account: Account) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        group = st.segmented_control(
+            t("memory"), _GROUPS, default="memory_facts", format_func=t, required=True, label_visibility="collapsed"
+        )
+        label = t("search_memory")
+        query = st.text_input(label, placeholder=label, type="search", label_visibility="collapsed")
+    if group == "memory_facts":
+        with st.form("new-fact", border=False), st.container(horizontal=True):
+            label = t("new_fact")
+            st.text_input(
+                label, placeholder=label, key="new-fact-text", label_visibility="collapsed", autocomplete="off"
+            )
+            st.form_submit_button(t("add"), on_click=_add)
+    rows = account.memory.search(query, account.memory.rows(_GROUPS[group]))
+    limit = st.session_state.get("memories-listed", _LISTED)
+    st.caption(t("memories", n=len(rows)))
+    for row in rows[:limit]:
+        _row(row)
+    if len(rows) > limit:
+        st.button(t("more"), type="tertiary", on_click=lambda: st.session_state.update({"memories-listed": limit * 2}))
+
+
+def _row(row: MemoryRow) -> None:
+    with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"memory-{row.id}", wrap=False):
+        with st.container(gap=None):
+            st.text(row.text if len(row.text) < 400 else f"{row.text[:380]}…")
+            local = datetime.fromtimestamp(row.changed_at, UTC) - timedelta(minutes=st.context.timezone_offset or 0)
+            notes = [f"{local:%Y-%m-%d}", t(f"kind_{row.kind}"), row.former and t("formerly", text=row.former)]
+            link = f" · [{t('open_chat')}](/?c={row.conversation_id})" * bool(row.conversation_id)
+            st.caption(plain(" · ".join(filter(None, notes))) + link)
+        key = f"edit-{row.id}-{hash(row.text)}"
+        with st.popover(t("edit"), type="tertiary", key=f"menu-{key}"), st.form(f"form-{key}", border=False):
+            st.text_area(t("memory"), row.text, key=key, width=420, height="content", label_visibility="collapsed")
+            st.form_submit_button(t("save"), on_click=_edit, args=(row.id, key))
+        st.button(t("delete"), key=f"forget-{row.id}", type="tertiary", on_click=_forget, args=(row.id,))
+
+
+def _file(name: str, label: str) -> None:
+    st.file_uploader(t(label), ["md", "markdown", "txt"], key=fresh_key(name), on_change=_import, args=(name,))
+    download_link(f"/memory/{name}", t("export_as", name=name))
+
+
+@action
+def _switch(account: Account) -> None:
+    account.memory.switch(st.session_state["memory-on"])
+
+
+@action
+def _add(account: Account) -> None:
+    account.memory.remember(st.session_state["new-fact-text"])
+    st.session_state["new-fact-text"] = ""
+
+
+@action
+def _edit(account: Account, memory_id: int, key: str) -> None:
+    account.memory.edit(memory_id, st.session_state[key])
+
+
+@action
+def _forget(account: Account, memory_id: int) -> None:
+    account.memory.forget(memory_id)
+
+
+@action
+def _forget_all(account: Account) -> None:
+    taken("forget-all")
+    account.memory.forget_all()
+
+
+@action
+def _instruct(account: Account, key: str) -> None:
+    account.memory.instruct(st.session_state[key])
+    confirm(t("saved"))
+
+
+@action
+def _import(account: Account, name: str) -> None:
+    if file := taken(name):
+        count = memory_files.take_in(account.memory, name, file.getvalue())
+        confirm(t("facts_added", n=count) if name == "MEMORY.md" else t("saved"))
