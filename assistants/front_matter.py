@@ -38,14 +38,21 @@ def parse(text: str, form: type[M], **defaults: str) -> M:
         raise UserError(f"Its head is not valid YAML{line}; put quotes around a value that holds a colon.") from error
     if not isinstance(head, dict):
         raise UserError("Its head must be lines of `key: value`, with a plain colon and a space.")
-    return validated(form, {**defaults, **{k: v for k, v in head.items() if v != ""}, "instructions": parts[2].strip()})
+    if not parts[2].strip():
+        raise UserError("It has no instructions; write them below the second line of ---.")
+    # YAML would take the rest of "Use for ticket #4" for a comment.
+    head |= dict(re.findall(r"(?m)^(description): +([^\s\"'|>].* #.*?) *$(?!\n[ \t])", parts[1]))
+    given = {key.replace("-", "_"): value for key, value in head.items() if value != ""}
+    return validated(form, {**defaults, **given, "instructions": parts[2].strip()})
 
 
 def validated(form: type[M], values: dict[str, Any]) -> M:
     try:
         return form.model_validate(values)
     except ValidationError as error:
-        raise UserError(f"It is not valid ({faults(error).replace('Value error, ', '')}).") from error
+        keys = f"there is no such key, only {', '.join(name for name in form.model_fields if name != 'instructions')}"
+        said = faults(error).replace("Value error, ", "").replace("Extra inputs are not permitted", keys)
+        raise UserError(f"It is not valid ({said}).") from error
 
 
 def write(definition: BaseModel) -> str:

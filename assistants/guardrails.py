@@ -54,14 +54,14 @@ class Guardrails(BaseModel, frozen=True):
     def _check_length(self, moment: Moment) -> None:
         if moment.point == "input" and len(moment.text) > self.longest_question:
             raise BlockedError(f"A message may have {self.longest_question:,} characters here; shorten it.")
-        if moment.point == "output" and len(moment.text) > self.longest_answer:
+        if moment.point == "output" and not moment.aside and len(moment.text) > self.longest_answer:
             raise BlockedError(f"A reply may have {self.longest_answer:,} characters here; ask for a shorter one.")
 
     def _check_terms(self, moment: Moment) -> None:
         if found := _any_term(self.terms).search(_plain(moment.text)):
             # To name a term that the user did not write would be to show it.
             named = f' ("{found[0]}"); reword it' if moment.point == "input" else ""
-            raise BlockedError(f"It holds a term that is not allowed here{named}.")
+            raise BlockedError(f"It uses a word or phrase that is not allowed on this server{named}.")
 
 
 def redacted(text: str) -> str:

@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-import lancedb
-
 from knowledge.text import fold
 
 # Only the icu tokenizer finds the words in Chinese text.
@@ -29,4 +27,6 @@ def searchable(text: str) -> str:
 
 
 def terms(text: str) -> list[str]:
+    import lancedb  # it takes seconds, and a script that searches nothing should not wait for it
+
     return [token.text for token in lancedb.tokenize(searchable(text), **ANALYSIS)]

@@ -6,15 +6,47 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from assistants.kernel.hooks import BlockedError, Moment, hook
     from assistants.kernel.tools import ToolError
-    from llm_os.python.tools import tool
+    from llm_os.python.agent import Agent
+    from llm_os.python.bridges import mcp_tools, tool_functions
+    from llm_os.python.library import Library
+    from llm_os.python.passages import Passage, retriever_tool
+    from llm_os.python.results import Piece, Result, RunError
+    from llm_os.python.tools import Context, tool
+    from llm_os.python.workflow import Workflow
+    from storage.errors import UserError
 
-__all__ = ["BlockedError", "Moment", "ToolError", "hook", "tool"]
+__all__ = [
+    "Agent",
+    "BlockedError",
+    "Context",
+    "Library",
+    "Moment",
+    "Passage",
+    "Piece",
+    "Result",
+    "RunError",
+    "ToolError",
+    "UserError",
+    "Workflow",
+    "hook",
+    "mcp_tools",
+    "retriever_tool",
+    "tool",
+    "tool_functions",
+]
 
 # Each is imported on first use, so that the command line starts fast.
 _HOMES = {
     "assistants.kernel.hooks": ("BlockedError", "Moment", "hook"),
     "assistants.kernel.tools": ("ToolError",),
-    "llm_os.python.tools": ("tool",),
+    "llm_os.python.agent": ("Agent",),
+    "llm_os.python.bridges": ("mcp_tools", "tool_functions"),
+    "llm_os.python.library": ("Library",),
+    "llm_os.python.passages": ("Passage", "retriever_tool"),
+    "llm_os.python.results": ("Piece", "Result", "RunError"),
+    "llm_os.python.tools": ("Context", "tool"),
+    "llm_os.python.workflow": ("Workflow",),
+    "storage.errors": ("UserError",),
 }
 
 

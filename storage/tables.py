@@ -88,6 +88,8 @@ class Conversation(Base):
     assistant: Mapped[str | None]  # the name of one of the user's own; None is the orchestrator
     switched_off: Mapped[list[str]] = mapped_column(JSON, default=list)
     within: Mapped[list[str]] = mapped_column(JSON, default=list)  # ids of collections and documents; none means all
+    # Begun by a script, so it shows in Activity, and neither among the chats nor in memory.
+    scripted: Mapped[bool] = mapped_column(default=False, server_default=false())
     updated_at: Mapped[Now]
 
 
@@ -226,6 +228,7 @@ class MemoryRow(Base):
     conversation_id: Mapped[str | None] = mapped_column(ForeignKey("conversations.id", ondelete="CASCADE"), index=True)
     run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
     document_id: Mapped[str | None] = mapped_column(ForeignKey("documents.id", ondelete="CASCADE"), index=True)
+    told_in: Mapped[list[str]] = mapped_column(JSON, default=list)  # the runs in which a fact was saved
     vector: Mapped[bytes | None] = mapped_column(deferred=True)
     embedder: Mapped[str | None]  # None while the vector is not that of the text
     changed_at: Mapped[Now]
@@ -243,6 +246,17 @@ class Definition(Base):
     text: Mapped[str]  # Markdown with front matter
     files: Mapped[list[str]] = mapped_column(JSON, default=list)  # of a skill
     archive: Mapped[bytes | None]  # those files, zipped
+
+
+class Trial(Base):
+    """One case of an evaluation, as one cell of its grid did on it."""
+
+    __tablename__ = "trials"
+    user_id: Mapped[str] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), primary_key=True)
+    suite: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)  # a hash of the case and the cell
+    outcome: Mapped[dict[str, Any]] = mapped_column(JSON)
+    created_at: Mapped[Now]
 
 
 class Job(Base):

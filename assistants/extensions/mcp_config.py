@@ -49,9 +49,8 @@ def read_servers(text: str) -> tuple[dict[str, Server], list[str]]:
     try:
         whole = json.loads(text)
     except json.JSONDecodeError as error:
-        raise UserError(
-            f"It is not valid JSON (line {error.lineno}: {error.msg}); it may hold no comments or trailing commas."
-        ) from error
+        rule = "it may hold no comments or trailing commas" if text.lstrip().startswith("{") else "it must start with {"
+        raise UserError(f"It is not valid JSON (line {error.lineno}: {error.msg}); {rule}.") from error
     entries = whole.get("mcpServers", whole.get("servers")) if isinstance(whole, dict) else None
     if not isinstance(entries, dict):
         raise UserError('It must be like {"mcpServers": {"name": {"command": "…"}}}.')

@@ -1,6 +1,8 @@
 """One MCP server's connection. All but its attributes belong to the hub's event loop."""
 
 import asyncio
+import os
+import re
 import tempfile
 import time
 from collections.abc import AsyncIterator
@@ -117,6 +119,9 @@ def only_reads(tool: types.Tool) -> bool:
 @asynccontextmanager
 async def _transport(server: Server, errors: TextIO) -> AsyncIterator[Any]:
     """A command gets the variables that are set for it and a few harmless ones, never our keys."""
+    written = " ".join([server.command, *server.args, server.url, *server.env.values(), *server.headers.values()])
+    if unset := [name for name in re.findall(r"\$\{(\w+)\}", written) if name not in os.environ]:
+        raise LookupError(f"the variable {unset[0]} is not set; set it and restart LLM OS")
     if server.transport == "stdio":
         command, *args = (expanduser(expandvars(each)) for each in (server.command, *server.args))  # noqa: PTH111
         env = {name: expandvars(value) for name, value in server.env.items()}
@@ -138,6 +143,8 @@ async def _transport(server: Server, errors: TextIO) -> AsyncIterator[Any]:
 async def _check(response: httpx2.Response) -> None:
     if response.status_code in (401, 403):
         raise httpx2.HTTPError(f"it refused access with HTTP {response.status_code}, so check its headers")
+    if response.status_code == 404 and "mcp-session-id" not in response.request.headers:
+        raise httpx2.HTTPError("it has no such path (HTTP 404); the address usually ends in /mcp or /sse")
     if int(response.headers.get("content-length", 0)) > _MAX_REPLY:
         raise httpx2.HTTPError(f"its reply was over {_MAX_REPLY // 2**20} MB")
 

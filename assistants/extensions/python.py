@@ -89,7 +89,9 @@ def _tried(kind: str, name: str, load: Callable[[], object]) -> Loaded:
     if hooks and kind == "tools":  # where a fault in the file would let everything through
         return Loaded(tools, hooks, [f"{name}: It holds a hook; move that to the hooks folder."])
     if not (tools or hooks):
-        return _broken(kind, name, f"It has no function marked with @{kind.removesuffix('s')}")
+        return _broken(
+            kind, name, f"It has no @{kind.removesuffix('s')}; to have it passed over, start its name with _"
+        )
     return Loaded(tools, hooks)
 
 

@@ -12,10 +12,14 @@ from assistants.tools.resources import ToolContext
 from assistants.tools.trust import has_read_documents
 
 
+def check_unsteered(tool: Tool, context: ToolContext, values: dict[str, Any]) -> None:
+    if tool.writes and not (tool.trusted or context.approved) and has_read_documents(context.journal):
+        raise ApprovalNeededError(as_text(values), "tool")
+
+
 def wrapped(tool: Tool, seconds: float | None = None) -> Tool:
     async def call(context: ToolContext, /, **values: Any) -> Result:
-        if tool.writes and not (tool.trusted or context.approved) and has_read_documents(context.journal):
-            raise ApprovalNeededError(as_text(values), "tool")
+        check_unsteered(tool, context, values)
         try:
             async with asyncio.timeout(seconds):
                 result = await tool.run(context, values)

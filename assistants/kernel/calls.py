@@ -29,16 +29,20 @@ class WaitingError(Exception):
     """Every call that could finish has, and the rest wait for a person."""
 
 
-async def finish_calls(tools: Iterable[Tool], resources: Any, journal: Journal, scope: Scope) -> None:
+async def finish_calls(
+    tools: Iterable[Tool], resources: Any, journal: Journal, scope: Scope, at_once: int = 64
+) -> None:
     """Calls that only read run in parallel, and beside them those that write run in order."""
     calls, by_name = journal.state.at(scope).steps[-1].calls, {tool.name: tool for tool in tools}
     pending = [index for index, call in enumerate(calls) if call.result is None]
     writers = [index for index in pending if (tool := by_name.get(calls[index].call.name)) and tool.writes]
+    room = asyncio.Semaphore(at_once)
 
     async def in_order(indexes: list[int]) -> None:
         for index in indexes:
             if not calls[index].undecided:
-                await _call(by_name, resources, journal, scope, index)
+                async with room:
+                    await _call(by_name, resources, journal, scope, index)
             if calls[index].result is None:
                 return
 
@@ -77,11 +81,14 @@ async def _call(tools: Mapping[str, Tool], resources: Any, journal: Journal, sco
     try:
         if (tool := tools.get(name)) is None:
             raise ToolError(f"There is no tool named {name}; the tools are: {', '.join(tools) or 'none'}.")
+        if state.call.blocked:
+            raise ToolError(state.call.blocked)
         if state.started and not tool.repeatable:
             raise ApprovalNeededError(arguments, "unknown")
         if state.asked and decided and not decided.approved:
             raise ToolError(_DECLINED.get(state.asked.why, _DECLINED["tool"]))
-        arguments = await screened_arguments(journal, scope, name, arguments)
+        if run.steps[-1].model is None or (decided and decided.arguments):  # a model's own were screened as they came
+            arguments = await screened_arguments(journal, scope, name, arguments)
         if tool.needs_approval and not decided:
             raise ApprovalNeededError(arguments, "tool")
         journal.note(ev.CallStarted(scope=scope, call=index))

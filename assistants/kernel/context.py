@@ -165,7 +165,8 @@ class Transcript:
                 messages.append({"role": "user", "content": step.findings})
         if run.finished and messages[-1]["role"] != "assistant":
             messages.append(exchange(run)[1])
-        if pictures := [self.pictures[each.id] for each in run.started.attachments if each.id in self.pictures]:
+        pictures = [self.pictures[each.id] for each in run.started.attachments if each.id in self.pictures]
+        if pictures := pictures + run.started.images:
             parts = [{"type": "image_url", "image_url": {"url": picture}} for picture in pictures]
             messages[0]["content"] = [{"type": "text", "text": messages[0]["content"]}, *parts]
         return messages

@@ -25,6 +25,7 @@ class Call(BaseModel):
     name: str
     arguments: str  # JSON as the model wrote it, which may be broken
     extra: dict[str, Any] = {}  # provider fields, sent back unchanged
+    blocked: str = ""  # why a hook vetoed it; its arguments are then not kept
 
 
 class Usage(BaseModel):
@@ -67,6 +68,13 @@ class Attachment(BaseModel):
     name: str
 
 
+class Graph(BaseModel):
+    """The shape of a workflow, so that it can be drawn without its code."""
+
+    steps: list[str]
+    edges: list[tuple[str, str, bool]]  # from, to, and whether it has a condition
+
+
 class _Event(BaseModel):
     v: Literal[1] = 1
     at: float = Field(default_factory=time.time)
@@ -83,6 +91,11 @@ class RunStarted(_Event):
     switched_off: list[str] = []
     within: list[str] = []  # the collections and documents that the run is limited to
     strategy: str = "react"
+    graph: Graph | None = None  # of a workflow
+    scripted: bool = False  # its code is in someone's Python program, and no other process can go on with it
+    structured: bool = False  # `input` is a workflow's first state, as JSON
+    earlier: list[tuple[str, str]] = []  # questions and answers that the caller gave as history
+    images: list[str] = []  # data addresses that the caller gave
 
 
 class ModelAsked(_Event):
@@ -187,6 +200,12 @@ class RunFinished(_Event):
     verdict: Verdict | None = None  # None for an answer that was not checked
 
 
+class RunRetried(_Event):
+    """Takes back the end of a run that failed or was stopped. What was finished stands."""
+
+    type: Literal["run_retried"] = "run_retried"
+
+
 Event = (
     RunStarted
     | ModelAsked
@@ -203,6 +222,7 @@ Event = (
     | HistorySummarised
     | AnswerReturned
     | RunFinished
+    | RunRetried
 )
 
 _ADAPTER: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])

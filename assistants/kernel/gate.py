@@ -33,8 +33,10 @@ async def gated(
         if (whole := arrived[at].rstrip(string.ascii_letters + string.digits)) == seen[at]:
             return ""
         seen[at] = whole
-        safe = (await screened(journal, scope, Moment("output", whole, partial=True)))[:-HELD_BACK]
-        more = safe[len(shown[at]) :] * safe.startswith(shown[at])
+        safe = (await screened(journal, scope, Moment("output", whole, partial=True, aside=bool(at or scope))))[
+            :-HELD_BACK
+        ]
+        more = safe[len(shown[at]) :] if safe.startswith(shown[at]) else ""
         shown[at] += more
         return more
 
@@ -49,5 +51,6 @@ async def gated(
     reply = streaming.result()
     for name in ("reasoning", "text"):
         if said := getattr(reply, name):
-            setattr(reply, name, await screened(journal, scope, Moment("output", said)))
+            moment = Moment("output", said, aside=name == "reasoning" or bool(scope))
+            setattr(reply, name, await screened(journal, scope, moment))
     return reply

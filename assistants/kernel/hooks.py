@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, get_args
 
-from assistants.kernel.events import Guarded, Point, Result
+from assistants.kernel.events import Call, Guarded, Point, Result
 from storage.errors import UserError
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ class Moment:
     text: str  # the question, a call's arguments as JSON, a result, or the reply
     tool: str = ""
     partial: bool = False  # the reply is still streaming, and this is all of it so far
+    aside: bool = False  # it is reasoning or a specialist's reply, and not the answer
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,16 @@ async def screened_arguments(journal: "Journal", scope: tuple[tuple[int, int], .
     return await screened(journal, scope, Moment("before_tool", arguments, tool))
 
 
+async def screened_call(journal: "Journal", scope: tuple[tuple[int, int], ...], call: Call) -> Call:
+    """For a model's call before it is recorded, so that what a hook takes out is neither shown nor stored."""
+    try:
+        return call.model_copy(
+            update={"arguments": await screened_arguments(journal, scope, call.name, call.arguments)}
+        )
+    except BlockedError as error:
+        return call.model_copy(update={"arguments": "{}", "blocked": str(error)})
+
+
 async def screened_result(journal: "Journal", scope: tuple[tuple[int, int], ...], tool: str, result: Result) -> Result:
     """Hooks see the result and its sources as one text. If they keep its parts apart, the sources stay citable."""
     if not is_watched(journal, "after_tool"):
@@ -104,3 +115,11 @@ async def screened_result(journal: "Journal", scope: tuple[tuple[int, int], ...]
         for at, source in enumerate(result.sources)
     ]
     return result.model_copy(update={"text": changed[0], "sources": sources})
+
+
+async def screened_answer(journal: "Journal", result: Result) -> Result:
+    """For a call's result that is to be the run's answer."""
+    try:
+        return result.model_copy(update={"text": await screened(journal, (), Moment("output", result.text))})
+    except BlockedError as error:
+        return Result(text=str(error), failed=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from assistants.evidence.sources import Sources
 from assistants.kernel.events import Event, Notice, NoticeGiven, TextStreamed
@@ -25,6 +26,8 @@ class Journal:
         self.sources = Sources(source for run in (*history, state) for source in run.sources())
         self.hooks = hooks  # they are here so that no child run can be without them
         self.admitted = False  # whether they have seen the question
+        self.shared: Any = None  # a script's own object, for its tools
+        self.watch: Callable[[Event], None] | None = None
         self._store = store
         self._unstored: list[Event] = []
         self._writer: asyncio.Task[None] | None = None  # stores the newest batch, after those before it
@@ -35,6 +38,8 @@ class Journal:
         if self._writer and self._writer.done():
             self._writer.result()  # after one failed write, nothing more may be added
         self.state.apply(event)
+        if self.watch:
+            self.watch(event)
         last = self._unstored[-1] if self._unstored else None
         if isinstance(event, TextStreamed) and isinstance(last, TextStreamed) and last.scope == event.scope:
             last.text += event.text

@@ -1,7 +1,7 @@
 """The loop: look at the folded state, take the next step, record it. Starting and resuming are the same thing."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -10,7 +10,7 @@ from assistants.kernel import events as ev
 from assistants.kernel.asking import Voice, ask
 from assistants.kernel.budget import Budget
 from assistants.kernel.calls import Scope, finish_calls, repeats
-from assistants.kernel.hooks import BlockedError, Moment, screened
+from assistants.kernel.hooks import BlockedError, Moment, screened, screened_answer, screened_call
 from assistants.kernel.journal import Journal
 from assistants.kernel.model import ModelError
 from assistants.kernel.state import RunState
@@ -18,6 +18,7 @@ from assistants.kernel.tools import Context, Tool
 from storage.errors import UserError
 
 _MAX_REPEATS = 3
+_REPAIRS = 2
 _NO_MORE = ev.Result(text="No more calls can be made; write your answer now, from what you have.", failed=True)
 
 
@@ -36,6 +37,7 @@ class Agent:
     opening: Sequence[tuple[Tool, str]] = ()  # calls, with their JSON arguments, made before the model is first asked
     reviewer: Reviewer | None = None
     budget: Budget = field(default_factory=Budget)
+    fault_in: Callable[[str], str] | None = None  # says why an answer is of no use, if it must have a certain form
 
 
 async def advance(agent: Agent, journal: Journal, scope: Scope = ()) -> ev.RunFinished:
@@ -52,6 +54,7 @@ async def advance(agent: Agent, journal: Journal, scope: Scope = ()) -> ev.RunFi
             tools = agent.tools if step.model else [tool for tool, _ in agent.opening]
             await finish_calls(tools, agent.resources, journal, scope)
         elif step and len(step.calls) == 1 and (result := step.calls[0].result) and result.final:
+            result = result if scope else await screened_answer(journal, result)
             await journal.commit(await asyncio.to_thread(_passed_on, agent, journal, scope, result))
         elif step and not step.calls and not step.findings:
             await journal.commit(await asyncio.to_thread(_ending, agent, journal, scope, step.reply))
@@ -59,7 +62,8 @@ async def advance(agent: Agent, journal: Journal, scope: Scope = ()) -> ev.RunFi
             try:
                 await _ask(agent, journal, scope)
             except UserError as error:
-                if run.draft:  # a failure to mend does not cost the user the answer
+                # A failure to mend does not cost the user the answer.
+                if run.draft and not (agent.fault_in and agent.fault_in(run.draft.text)):
                     await journal.commit(await asyncio.to_thread(_ending, agent, journal, scope, run.draft))
                 else:
                     await journal.commit(
@@ -81,14 +85,16 @@ async def admit(journal: Journal) -> None:
 
 async def delegate_to(agent: Agent, task: str, context: Context[Any]) -> ev.RunFinished:
     """Runs a child with its own context, on the parent's log, budget and sources."""
-    start_child(agent.name, task, context)
+    asked = context.journal.state.started
+    shown = {"attachments": asked.attachments, "images": asked.images} if agent.voices[0].takes_over else {}
+    start_child(context, agent=agent.name, input=task, **shown)
     return await advance(agent, context.journal, context.scope)
 
 
-def start_child(name: str, task: str, context: Context[Any]) -> None:
+def start_child(context: Context[Any], **fields: Any) -> None:
     step, call = context.scope[-1]
     if context.journal.state.at(context.scope[:-1]).steps[step].calls[call].child is None:
-        context.journal.note(ev.RunStarted(scope=context.scope, agent=name, input=task))
+        context.journal.note(ev.RunStarted(scope=context.scope, **fields))
 
 
 async def _ask(agent: Agent, journal: Journal, scope: Scope) -> None:
@@ -105,6 +111,7 @@ async def _ask(agent: Agent, journal: Journal, scope: Scope) -> None:
         replied.reply.calls = []
     if not (replied.reply.calls or replied.reply.text.strip()):
         raise ModelError("The model gave no answer; try again, or choose another model.")
+    replied.reply.calls = [await screened_call(journal, scope, call) for call in replied.reply.calls]
     journal.note(replied)
     for index in range(len(replied.reply.calls)) if last else ():
         journal.note(ev.CallFinished(scope=scope, call=index, result=_NO_MORE))
@@ -113,11 +120,15 @@ async def _ask(agent: Agent, journal: Journal, scope: Scope) -> None:
 def _ending(agent: Agent, journal: Journal, scope: Scope, reply: ev.Reply) -> ev.RunFinished | ev.AnswerReturned:
     """The model gets one chance to mend its answer. If that makes it worse, the first one stands."""
     run, verdict = journal.state.at(scope), None
+    if agent.fault_in and (fault := agent.fault_in(reply.text)):
+        if sum(bool(step.findings) for step in run.steps) < _REPAIRS:
+            return ev.AnswerReturned(scope=scope, findings=f"{fault} Write the whole answer again.")
+        return ev.RunFinished(scope=scope, outcome="failed", answer=reply.text, error=fault)
     if agent.reviewer:
         verdict, findings = agent.reviewer(journal.history, journal.state, reply.text.strip())
         if findings and not run.draft and not reply.truncated:
             return ev.AnswerReturned(scope=scope, findings=findings)
-        if verdict and run.draft and reply is not run.draft:
+        if verdict and run.draft and reply is not run.draft and not (agent.fault_in and agent.fault_in(run.draft.text)):
             first, _ = agent.reviewer(journal.history, journal.state, run.draft.text.strip())
             if first and (reply.truncated or first.untraced < verdict.untraced):
                 reply, verdict = run.draft, first

@@ -83,9 +83,9 @@ class RunState:
 
     def apply(self, event: ev.Event) -> None:
         self.seen += 1
-        if self.last_at and not self.parked and not isinstance(event, ev.ApprovalDecided):
+        if self.last_at and not self.parked and not isinstance(event, ev.ApprovalDecided | ev.RunRetried):
             self.seconds += min(max(event.at - self.last_at, 0), _LONGEST_SILENCE)
-        self.last_at = event.at
+        self.last_at, self.parked = event.at, False
         if isinstance(event, ev.RunStarted):
             step, call = event.scope[-1]
             self.at(event.scope[:-1]).steps[step].calls[call].child = RunState(event)
@@ -130,7 +130,18 @@ class RunState:
             case ev.AnswerReturned():
                 run.steps[-1].findings = event.findings
             case ev.RunFinished():
-                run.finished, run.parked = event, False
+                run.finished = event
+            case ev.RunRetried():
+                self.notices.clear()
+                self._reopen()
+
+    def _reopen(self) -> None:
+        self.finished = self._sources = None
+        for call in self.steps[-1].calls if self.steps and self.started.graph else ():
+            if call.result and call.result.failed and call.approved is not False:
+                call.result, call.started = None, False
+                if call.child:
+                    call.child._reopen()
 
     def at(self, scope: Iterable[tuple[int, int]]) -> "RunState":
         run = self
@@ -190,6 +201,11 @@ class RunState:
     def open_approvals(self) -> list[ev.ApprovalAsked]:
         return [call.asked for _, call in self.calls() if call.asked and call.undecided] if self.parked else []
 
+    @property
+    def stranded(self) -> bool:
+        """Whether it waits for nothing but its script."""
+        return self.parked and not self.open_approvals()
+
     def replies(self) -> Iterator[tuple[str, ev.Reply]]:
         """Of the whole tree, each with its model."""
         yield from ((each.model, each.reply) for each in self.summaries)
@@ -197,6 +213,15 @@ class RunState:
 
     def usage(self) -> ev.Usage:
         return sum((reply.usage for _, reply in self.replies()), ev.Usage())
+
+
+def past_of(history: Iterable[RunState], run: RunState) -> list[RunState]:
+    """The turns before a run: those that are stored, and those that a caller gave."""
+    return [turn for each in (*history, run) for turn in (*map(_given, each.started.earlier), each)][:-1]
+
+
+def _given(exchange: tuple[str, str]) -> RunState:
+    return fold([ev.RunStarted(agent="", input=exchange[0]), ev.RunFinished(outcome="done", answer=exchange[1])])
 
 
 def fold(events: Iterable[ev.Event]) -> RunState:

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar, get_origin, get_type_hints
+from typing import Any, Generic, Protocol, TypeVar, get_origin, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic_core import to_json
@@ -14,6 +14,7 @@ from assistants.kernel.journal import Journal
 from storage.errors import UserError
 
 R = TypeVar("R")
+S_co = TypeVar("S_co", covariant=True)
 
 
 class ToolError(UserError):
@@ -38,6 +39,17 @@ class Context(Generic[R]):
     approved: bool = False
     reply: str = ""  # the user's, to a question
 
+    @property
+    def shared(self) -> Any:
+        return self.journal.shared
+
+
+class ScriptContext(Protocol[S_co]):
+    """As the type of a tool's first parameter: gives it the object that was passed to `run` as `context`."""
+
+    @property
+    def shared(self) -> S_co: ...
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -50,6 +62,7 @@ class Tool:
     writes: bool = False  # so it waits for the writing calls before it in its step
     repeatable: bool = True  # False if making the call again after a crash could do something twice
     needs_approval: bool = False
+    fitted: bool = False  # it is ours, so a script's run need not wrap it as it does the script's own functions
     trusted: bool = False  # an admin lets it act without approval even after outside text was read
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
@@ -90,7 +103,8 @@ def as_text(value: object) -> str:
 def tool(function: Callable[..., Any], *, name: str | None = None) -> Tool:
     hints = get_type_hints(function, include_extras=True)
     parameters = list(inspect.signature(function).parameters.values())
-    takes_context = bool(parameters) and get_origin(hints.get(parameters[0].name)) is Context
+    first = hints.get(parameters[0].name) if parameters else None
+    takes_context = (get_origin(first) or first) in (Context, ScriptContext)
     fields: dict[str, Any] = {
         p.name: (hints.get(p.name, Any), ... if p.default is p.empty else p.default) for p in parameters[takes_context:]
     }
@@ -101,6 +115,12 @@ def tool(function: Callable[..., Any], *, name: str | None = None) -> Tool:
             described.pop("title", None)
     description = " ".join((function.__doc__ or "").split())
     return Tool(name or function.__name__, description, function, model, takes_context, schema)
+
+
+def choosing(offered: Tool, parameter: str, choices: list[str]) -> Tool:
+    properties = offered.schema["properties"]
+    properties = properties | {parameter: properties[parameter] | {"enum": choices}}
+    return replace(offered, schema=offered.schema | {"properties": properties})
 
 
 def writing(function: Callable[..., Any]) -> Tool:

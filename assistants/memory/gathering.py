@@ -1,5 +1,7 @@
 """Makes memories of finished turns and of pictures. It runs before a search, so that a turn costs nothing more."""
 
+from collections.abc import Collection
+
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
@@ -11,6 +13,7 @@ from storage.tables import Conversation, Document, EventRow, MemoryRow, Page, Ru
 
 _QUESTION, _ANSWER = 600, 3000
 _BATCH = 500
+_NOT_GATHERED = ~exists().where(MemoryRow.run_id == Run.id)
 
 
 def gather(database: Database, user_id: str, *, keep: bool) -> None:
@@ -26,13 +29,21 @@ def gather(database: Database, user_id: str, *, keep: bool) -> None:
             waiting = len(rows) == _BATCH
 
 
+def pass_over(session: Session, user_id: str, run_ids: Collection[str]) -> None:
+    """Keeps these turns from being gathered."""
+    for run in session.scalars(select(Run).where(Run.id.in_(run_ids), _NOT_GATHERED)).all():
+        session.add(_episode(user_id, run))
+    session.flush()
+
+
+def _episode(user_id: str, run: Run) -> MemoryRow:
+    return MemoryRow(user_id=user_id, kind="episode", text="", run_id=run.id, conversation_id=run.conversation_id)
+
+
 def _episodes(session: Session, user_id: str) -> list[MemoryRow]:
-    new = Conversation.user_id == user_id, Run.status == "done", ~exists().where(MemoryRow.run_id == Run.id)
-    runs = session.scalars(select(Run).join(Conversation).where(*new).limit(_BATCH)).all()
-    rows = {
-        run.id: MemoryRow(user_id=user_id, kind="episode", text="", run_id=run.id, conversation_id=run.conversation_id)
-        for run in runs
-    }
+    new = Conversation.user_id == user_id, Run.status == "done", _NOT_GATHERED
+    runs = session.scalars(select(Run).join(Conversation).where(*new, ~Conversation.scripted).limit(_BATCH)).all()
+    rows = {run.id: _episode(user_id, run) for run in runs}
     said = select(EventRow.run_id, EventRow.data).where(EventRow.run_id.in_(rows), EventRow.search_text.is_not(None))
     for run_id, data in session.execute(said.order_by(EventRow.seq)):
         event, row = parse_event(data), rows[run_id]

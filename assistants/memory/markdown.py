@@ -12,6 +12,7 @@ from storage.tables import MemoryRow
 
 _DATE = re.compile(r"\s*<!-- (\d{4}-\d\d-\d\d) -->$")
 _STARTS_BLOCK = re.compile(r"^(?=[^\w\s]|_|\d+[.)] )")
+_FRONT_MATTER = re.compile(r"\A---\n[a-z_-]+:.*?\n---\n", re.DOTALL)
 _BULLET = re.compile(r"^[ \t]*(?:[•·●][ \t]*|-(?=[^\x00-\x7f])|\d+、)", re.MULTILINE)
 
 
@@ -27,25 +28,32 @@ def write_facts(rows: Sequence[MemoryRow]) -> str:
 
 
 def read_facts(text: str) -> list[tuple[str, float]]:
-    """Each list item, table row or line of a paragraph, after the heading and the items that it stands under."""
-    text = _BULLET.sub("- ", re.sub(r"\A---\n.*?\n---\n", "", re.sub(r"\r\n?", "\n", text), flags=re.DOTALL))
+    """Each list item, table row or line of a paragraph, after the headings and the items that it stands under."""
+    text = _BULLET.sub("- ", _FRONT_MATTER.sub("", re.sub(r"\r\n?", "\n", text)))
     found: list[tuple[str, float]] = []
-    heading, above, cells = "", list[str](), list[str]()
+    headings, above, columns, cells = dict[str, str](), list[str](), list[str](), list[str]()
     tokens = MarkdownIt().enable("table").parse(text)
+    is_titled = sum(token.type == "heading_open" and token.tag == "h1" for token in tokens) == 1
     for at, token in enumerate(tokens):
         said: list[str] = []
         if token.type == "list_item_open":
             above.append("")
         elif token.type == "list_item_close":
             above.pop()
+        elif token.type == "table_open":
+            columns = []
         elif token.type == "tr_close":
-            said, cells = [": ".join(cells)], []
+            said, cells = [_row(columns, cells)], []
         elif token.type in ("fence", "code_block") or (token.type == "html_block" and "<!--" not in token.content):
             said = token.content.split("\n")
         elif token.type == "inline":
             match tokens[at - 1].type:
                 case "heading_open":
-                    heading = "" if tokens[at - 1].tag == "h1" else token.content
+                    level = tokens[at - 1].tag
+                    headings = {tag: each for tag, each in headings.items() if tag < level}
+                    headings[level] = "" if level == "h1" and is_titled else token.content
+                case "th_open":
+                    columns.append(token.content)
                 case "td_open":
                     cells.append(token.content)
                 case "paragraph_open" if (
@@ -53,9 +61,23 @@ def read_facts(text: str) -> list[tuple[str, float]]:
                 ):
                     above[-1] = token.content.rstrip(":：")
                 case "paragraph_open":
-                    said = [token.content.replace("\n", " ")] if above else re.split(r"\n(?![a-z])", token.content)
-        found += [_dated(line, [heading, *above]) for line in said if re.search(r"\w", line)]
+                    said = [token.content.replace("\n", " ")] if above else _lines(token.content)
+        found += [_dated(line, [*headings.values(), *above]) for line in said if re.search(r"\w", line)]
     return found
+
+
+def _row(columns: Sequence[str], cells: Sequence[str]) -> str:
+    """Two columns are a name and its value. More make no sense without their headers."""
+    if len(columns) < 3:
+        return ": ".join(cells)
+    return "; ".join(
+        f"{column}: {cell}".removeprefix(": ") for column, cell in zip(columns, cells, strict=False) if cell
+    )
+
+
+def _lines(paragraph: str) -> list[str]:
+    """A line goes on from the one before only if that was long enough to have been wrapped."""
+    return re.sub(r"(?<=[^\n]{59}[^.!?\n])\n(?=[a-z])", " ", paragraph).split("\n")
 
 
 def _is_label(text: str) -> bool:

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from assistants.kernel.context import tokens
 from assistants.memory import facts
-from assistants.memory.gathering import gather
+from assistants.memory.gathering import gather, pass_over
 from knowledge.engine import Engine
 from knowledge.text import storable
 from storage.errors import NotFoundError, UserError
@@ -86,9 +86,9 @@ class Memory:
             chosen = _within(list(dict.fromkeys([*newest, *self.search(question, known), *known])), budget)
         return sorted(chosen, key=lambda row: (row.changed_at, row.id))
 
-    def remember(self, text: str, replaces: int | None = None) -> Saved:
+    def remember(self, text: str, replaces: int | None = None, run_id: str | None = None) -> Saved:
         """A fact takes the place of the one named, or of one that gives the same thing another value."""
-        text = checked(text)
+        text, told_in = checked(text), [run_id] if run_id else []
         with self._database.write() as session:
             known = session.scalars(_FACTS, {"user": self._user.id}).all()
             row = next((each for each in known if facts.is_same(each.text, text)), None)
@@ -99,9 +99,10 @@ class Memory:
                     session.delete(row)
                 row = outdated
             if row := row or next((each for each in known if facts.is_outdated(each.text, text)), None):
+                row.told_in = [*row.told_in, *told_in]
                 return Saved(row, _rewrite(row, text))
             _check_count(len(known) + 1)
-            session.add(row := MemoryRow(user_id=self._user.id, kind="fact", text=text))
+            session.add(row := MemoryRow(user_id=self._user.id, kind="fact", text=text, told_in=told_in))
         return Saved(row)
 
     def add_all(self, dated: Sequence[tuple[str, float]]) -> int:
@@ -140,11 +141,13 @@ class Memory:
                 text = checked(text)
             row.text, row.former, row.embedder = storable(text).strip(), "", None
 
-    def forget(self, memory_id: int) -> str:
+    def forget(self, memory_id: int, run_id: str | None = None) -> str:
+        """The turns that saved a fact, and the one that asks this, go with it, or a search would bring it back."""
         with self._database.write() as session:
             row = self._one(session, memory_id)
-            text = row.text
-            self._erase(session, [MemoryRow.id == row.id])
+            text, runs = row.text, [*row.told_in, *filter(None, [run_id])]
+            pass_over(session, self._user.id, runs)
+            self._erase(session, [(MemoryRow.id == row.id) | MemoryRow.run_id.in_(runs)])
         return text
 
     def forget_all(self) -> None:

@@ -1,24 +1,23 @@
-"""The two long jobs, each a pipeline of agents and tools that ends in a checked report."""
+"""The two long jobs, each a workflow of agents and tools that ends in a checked report."""
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from assistants.evidence.citations import cited
 from assistants.evidence.writeup import Answer, write_up
 from assistants.kernel.events import Result
-from assistants.kernel.loop import Agent, delegate_to
-from assistants.kernel.pipeline import Pipeline, Planned
+from assistants.kernel.loop import Agent
 from assistants.kernel.tools import Tool, ToolError, tool
+from assistants.kernel.workflow import Planned, State, Workflow
 from assistants.specialists.review import review
 from assistants.specialists.roles import SPECIALISTS, STAGES, Role
+from assistants.strategies.children import items, needed, notes, report_of, with_notes
 from assistants.tools.resources import ToolContext
 from storage.workspace import fit_name
 
 _RESEARCH_ROUNDS = 5
-_MARKER = re.compile(r"^\s*(?:[-*•]|\d+[.)、]|\(\d+\))\s*")
 
 
 class Staff(Protocol):
@@ -32,23 +31,54 @@ class Staff(Protocol):
 class Reports:
     staff: Staff
 
-    async def deep_research(self, pipeline: Pipeline, question: str) -> Result:
-        [plan] = await pipeline.step(self._stage("plan", question))
-        asked = _questions(_needed(plan).text, 5) or [question]
-        findings = await pipeline.step(*map(self._investigation, asked))
-        if not any(finding.sources for finding in findings):
-            why = next((finding.text for finding in findings if finding.failed), findings[0].text)
-            raise ToolError(f"The research found no sources, so no report was written. {why[:500]}")
-        [gaps] = await pipeline.step(
-            self._stage("gaps", question, _notes(asked, findings).model_copy(update={"sources": []}))
-        )
-        if more := [each for each in _questions("" if gaps.failed else gaps.text, 3) if each not in asked]:
-            asked, findings = asked + more, findings + await pipeline.step(*map(self._investigation, more))
-        return await self._report(pipeline, "write", question, _notes(asked, findings))
+    def deep_research(self, question: str) -> Workflow:
+        def asked(state: State) -> list[str]:
+            return items(needed(state["plan"]), 5) or [question]
 
-    async def investment_report(self, pipeline: Pipeline, question: str) -> Result:
-        [plan] = await pipeline.step(self._stage("scope", question))
-        named = dict(re.findall(r"(?im)^\W*(company|peers)\W*[:：]\W*(\w.*?)\W*$", _needed(plan).text))
+        def more(state: State) -> list[str]:
+            return [each for each in items(state["gaps"][0], 3) if each not in asked(state)]
+
+        def first_findings(state: State) -> Result:
+            findings = state["investigate"]
+            if not any(finding.sources for finding in findings):
+                why = next((finding.text for finding in findings if finding.failed), findings[0].text)
+                raise ToolError(f"The research found no sources, so no report was written. {why[:500]}")
+            return Result(text=notes(asked(state), findings).text)
+
+        def findings(state: State) -> Result:
+            return notes(asked(state) + more(state), state["investigate"] + state.get("fill_gaps", []))
+
+        flow = Workflow("research", _written)
+        flow.step("plan", lambda _: [self._stage("plan", question)])
+        flow.step("investigate", lambda state: list(map(self._investigation, asked(state))))
+        flow.step("gaps", lambda state: [self._stage("gaps", question, first_findings(state))])
+        flow.step("fill_gaps", lambda state: list(map(self._investigation, more(state))))
+        self._add_report(flow, "write", question, findings)
+        flow.edge("plan", "investigate", "gaps", "write")
+        flow.edge("gaps", "fill_gaps", when=more)
+        flow.edge("fill_gaps", "write")
+        return flow
+
+    def investment_report(self, question: str) -> Workflow:
+        def known(state: State) -> Result:
+            gathered = state["gather"]
+            if not any(result.sources for result in gathered):
+                raise ToolError(f"No data could be gathered, so no report was written. {gathered[0].text}")
+            data = notes([each.name for each, _ in self._gathering(state)], gathered)
+            written = [needed(state["analyse"]), *state.get("risk", [])] if "analyse" in state else []
+            return notes(["Data", "Analysis", "Risks"][: 1 + len(written)], [data, *written])
+
+        flow = Workflow("finance", _written)
+        flow.step("scope", lambda _: [self._stage("scope", question)])
+        flow.step("gather", self._gathering)
+        flow.step("analyse", lambda state: [self._stage("analyse", question, known(state))])
+        flow.step("risk", lambda state: [self._stage("risk", question, known(state))])
+        self._add_report(flow, "write_investment", question, known)
+        flow.edge("scope", "gather", "analyse", "risk", "write")
+        return flow
+
+    def _gathering(self, state: State) -> list[Planned]:
+        named = dict(re.findall(r"(?im)^\W*(company|peers)\W*[:：]\W*(\w.*?)\W*$", needed(state["scope"]).text))
         named = {name.lower(): value for name, value in named.items() if value.upper() != "NONE"}
         if not (company := named.get("company", "").partition(" (")[0]):
             raise ToolError("It is not clear which company the report should be on; name it, or give its ticker.")
@@ -62,22 +92,14 @@ class Reports:
             *((name, {"ticker": company}) for name in ("get_quote", "get_analyst_views", "get_news")),
             ("search_library", {"query": company}),
         ]
-        planned = [(found, arguments) for name, arguments in wanted if (found := self.staff.tool(name))]
-        gathered = await pipeline.step(*planned)
-        if not any(result.sources for result in gathered):
-            raise ToolError(f"No data on {company} could be gathered, so no report was written. {gathered[0].text}")
-        data = _notes([each.name for each, _ in planned], gathered)
-        [analysis] = await pipeline.step(self._stage("analyse", question, data))
-        notes = _notes(["Data", "Analysis"], [data, _needed(analysis)])
-        [risks] = await pipeline.step(self._stage("risk", question, notes))
-        return await self._report(
-            pipeline, "write_investment", question, _notes(["Data", "Analysis", "Risks"], [data, analysis, risks])
-        )
+        return [(found, arguments) for name, arguments in wanted if (found := self.staff.tool(name))]
 
-    async def _report(self, pipeline: Pipeline, writer: str, question: str, notes: Result) -> Result:
-        [draft] = await pipeline.step(self._stage(writer, question, notes, checked=True))
-        text = _needed(draft).text
+    def _add_report(self, flow: Workflow, writer: str, question: str, material: Callable[[State], Result]) -> None:
+        flow.step("write", lambda state: [self._stage(writer, question, material(state), checked=True)])
+        flow.step("review", lambda state: [self._review(question, needed(state["write"]).text)])
+        flow.edge("write", "review")
 
+    def _review(self, question: str, text: str) -> Planned:
         async def review_report(context: ToolContext) -> Result:
             journal, desk = context.journal, context.resources.desk
             verdict, _ = await asyncio.to_thread(review, journal.history, journal.state, text)
@@ -90,8 +112,7 @@ class Reports:
             traced = f"{len(verdict.checks) - verdict.untraced} of {len(verdict.checks)} traced." if verdict else ""
             return Result(text=traced, files=saved)
 
-        await pipeline.step((tool(review_report), {}))
-        return Result(text=text, sources=draft.sources)
+        return tool(review_report), {}
 
     def _investigation(self, question: str) -> Planned:
         async def investigate(context: ToolContext, question: str) -> Result:
@@ -103,48 +124,12 @@ class Reports:
         return tool(investigate), {"question": question}
 
     def _stage(self, name: str, task: str, material: Result | None = None, *, checked: bool = False) -> Planned:
-        def read_notes() -> Result:
-            return material.model_copy() if material else Result()
-
         async def stage(context: ToolContext) -> Result:
-            opening = [(tool(read_notes), "{}")] if material else []
-            agent = replace(self.staff.agent(STAGES[name]), opening=opening, reviewer=review if checked else None)
-            return await report_of(agent, task, context)
+            agent = replace(self.staff.agent(STAGES[name]), reviewer=review if checked else None)
+            return await report_of(with_notes(agent, material) if material else agent, task, context)
 
         return tool(stage, name=name), {}
 
 
-async def report_of(agent: Agent, task: str, context: ToolContext) -> Result:
-    """Runs a child, and gives what it wrote with the sources that it cites, or with all of them if it cites none."""
-    finished = await delegate_to(agent, task, context)
-    if finished.error:
-        raise ToolError(finished.error)
-    child, known = context.journal.state.at(context.scope), context.journal.sources.by_number
-    shown = ", ".join(file.name for file in child.files())
-    note = f"\n\n(The user is already shown: {shown}.)" * bool(shown)
-    return Result(text=finished.answer + note, sources=cited(finished.answer, known) or child.sources()[:8])
-
-
-def _needed(result: Result) -> Result:
-    if result.failed:
-        raise ToolError(result.text)
-    return result
-
-
-def _questions(text: str, most: int) -> list[str]:
-    """The lines that ask something, or else the items of a list. A preamble or "No gaps remain" is neither."""
-    lines = [line.strip(" *") for line in text.split("\n")]
-    asking = [line for line in lines if re.search("[?？]", line)] or [line for line in lines if _MARKER.match(line)]
-    questions = [question[:400] for line in asking if len(question := _MARKER.sub("", line).strip(" *")) > 4]
-    return list(dict.fromkeys(questions))[:most]
-
-
-def _notes(headings: Sequence[str], results: Sequence[Result]) -> Result:
-    parts = [
-        f"{heading}\n{'Failed: ' * result.failed}{result.text}"
-        for heading, result in zip(headings, results, strict=True)
-        if result.text
-    ]
-    return Result(
-        text="\n\n".join(parts), sources=list({s.n: s for result in results for s in result.sources}.values())
-    )
+def _written(state: State) -> Result:
+    return needed(state["write"]).model_copy()

@@ -26,7 +26,7 @@ class Role(BaseModel, frozen=True, extra="forbid", str_strip_whitespace=True):
     """An assistant: one of a user's, or one of ours."""
 
     name: Annotated[str, AfterValidator(front_matter.checked_name)]
-    description: str = Field("", max_length=500)  # for whoever delegates to it
+    description: str = Field(default="", max_length=500)  # for whoever delegates to it
     model: str = ""  # empty for the conversation's
     tools: Names = []
     skills: Names = []
@@ -49,8 +49,6 @@ def prompt_of(role: Role) -> Template:
     return _OWN_PROMPTS.get(role.name) or TEMPLATES.get_template("assistant.md")
 
 
-# How a question is taken on, with the specialist that writes a report on it.
-STRATEGIES = {"react": None, "deep-research": "research", "investment-report": "finance"}
 # The tools that a user can switch off, with those that go off with them.
 SWITCHES: dict[str, tuple[str, ...]] = {
     "search_library": (),

@@ -17,6 +17,7 @@ class Staffing:
 
     models: Mapping[str, tuple[Model, Profile]]  # by role: the orchestrator, and any specialist, `fallback` or `cheap`
     budget: Budget
+    named: Callable[[str], tuple[Model, Profile]]  # any other model; it may block
     needs_approval: Collection[str] = ()  # names of tools
     pictures: Mapping[str, str] = field(default_factory=dict)  # data addresses, by the attachment's id
     added: Mapping[str, Sequence[Tool]] = field(default_factory=dict)

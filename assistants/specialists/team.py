@@ -15,17 +15,18 @@ from assistants.kernel.context import Transcript, clip, question
 from assistants.kernel.events import Result, RunStarted
 from assistants.kernel.loop import Agent
 from assistants.kernel.model import Model
-from assistants.kernel.pipeline import run_pipeline
 from assistants.kernel.state import RunState
-from assistants.kernel.tools import Tool, ToolError, tool
+from assistants.kernel.tools import Tool, ToolError, choosing, tool
 from assistants.models.profiles import Profile
 from assistants.skills.reading import SCRIPTS
 from assistants.specialists.digest import Digest
-from assistants.specialists.reports import Reports, report_of
+from assistants.specialists.reports import Reports
 from assistants.specialists.review import review
-from assistants.specialists.roles import ORCHESTRATOR, SPECIALISTS, STAGES, STRATEGIES, Role, prompt_of
+from assistants.specialists.roles import ORCHESTRATOR, SPECIALISTS, STAGES, Role, prompt_of
 from assistants.specialists.staffing import Personal, Staffing
 from assistants.specialists.toolbox import Toolbox
+from assistants.strategies.catalog import STRATEGIES
+from assistants.strategies.children import report_of
 from assistants.tools.library import read_document, search_first, search_library
 from assistants.tools.resources import Resources, ToolContext
 from assistants.tools.sandbox.tiers import sandbox_tier
@@ -49,19 +50,20 @@ class Team:
         resources = self._limited(resources, self._own.get(started.agent, ORCHESTRATOR))  # and so are its specialists
         self._documents = _listed(resources)
         private = bool(self._documents or personal.facts or personal.instructions or personal.assistants)
-        self._resources = replace(resources, private=private)
+        self.resources = replace(resources, private=private)
         usable = {name: role for name, role in SPECIALISTS.items() if self._toolbox.each(role.tools)} | self._own
         self._specialists = {name: role for name, role in usable.items() if name not in (*off, started.agent)}
         told = [*(fact.text for fact in personal.facts), *(role.instructions for role in personal.assistants)]
-        self.review = partial(review, told=[*told, personal.instructions])
+        self.told = [*told, personal.instructions]
+        self.review = partial(review, told=self.told)
 
     def lead(self, history: Sequence[RunState]) -> Agent:
         """The orchestrator, or the user's assistant that the conversation is with."""
         started = self._started
         if (role := {ORCHESTRATOR.name: ORCHESTRATOR, **self._own}.get(started.agent)) is None:
             raise UserError(f"The assistant {started.agent} was deleted or renamed; ask again.")
-        lead = self._agent(role, leads=True)
-        if specialist := STRATEGIES[started.strategy]:
+        lead, strategy = self._agent(role, leads=True), STRATEGIES[started.strategy]
+        if specialist := strategy.reporter:
             earlier = [
                 f"\n\nEarlier in the conversation:\n{r.started.input}\n{clip(r.answer, 400)}"
                 for r in history[-1:]
@@ -69,17 +71,29 @@ class Team:
             ]
             arguments = {"specialist": specialist, "task": "".join([started.input, *earlier]), "report": True}
             return replace(lead, opening=[(self._delegation(), json.dumps(arguments, ensure_ascii=False))])
+        return strategy.apply(self._opened(lead, started.input), started.input)
+
+    def custom(self, role: Role, own: Sequence[Tool], task: str, *, takes_over: bool = False) -> Agent:
+        """A script's agent, with tools of its own beside the built-in ones that its role names."""
+        if unknown := [name for name in role.tools if not self._toolbox.knows(name)]:
+            raise UserError(f"There is no built-in or added tool named {unknown[0]}; see the manual for their names.")
+        if unknown := sorted({*role.skills} - {skill.name for skill in self.resources.skills}):
+            raise UserError(f"There is no skill named {unknown[0]}; `llm-os skills list` names them.")
+        staffed = self._staffing.named(role.model) if role.model else None
+        return self._opened(self._agent(role, leads=True, takes_over=takes_over, own=own, staffed=staffed), task)
+
+    def _opened(self, lead: Agent, task: str) -> Agent:
         if lead.resources.profile.search_first and self._documents and _has(lead, search_library):
-            return replace(lead, opening=[(search_first, json.dumps({"query": started.input}, ensure_ascii=False))])
+            return replace(lead, opening=[(search_first, json.dumps({"query": task}, ensure_ascii=False))])
         # The words in a picture become a source, and are all that a model without sight gets.
-        pictures = self._resources.library.documents(self._staffing.pictures) if self._staffing.pictures else []
+        pictures = self.resources.library.documents(self._staffing.pictures) if self._staffing.pictures else []
         worded = [json.dumps({"document": each.name}, ensure_ascii=False) for each in pictures if not each.error]
         return replace(lead, opening=[(read_document, arguments) for arguments in worded])
 
     def agent(self, role: Role, task: str = "") -> Agent:
         """With a task, a model that is too small to choose its first searches has them made for it."""
         agent = self._agent(role)
-        if not (task and self._resources.profile.search_first):
+        if not (task and self.resources.profile.search_first):
             return agent
         searches = [
             self.tool(web_search.name),
@@ -92,11 +106,19 @@ class Team:
     def tool(self, name: str) -> Tool | None:
         return self._toolbox.get(name)
 
-    def _agent(self, role: Role, *, leads: bool = False, takes_over: bool = False) -> Agent:
+    def _agent(
+        self,
+        role: Role,
+        *,
+        leads: bool = False,
+        takes_over: bool = False,
+        own: Sequence[Tool] = (),
+        staffed: tuple[Model, Profile] | None = None,
+    ) -> Agent:
         models = self._staffing.models
-        model, profile = models.get(ORCHESTRATOR.name if leads else role.name, models[ORCHESTRATOR.name])
+        model, profile = staffed or models.get(ORCHESTRATOR.name if leads else role.name, models[ORCHESTRATOR.name])
         resources = self._resources_of(role, profile)
-        tools = self._tools(role, resources, leads=leads)
+        tools = [*self._tools(role, resources, leads=leads), *own]
         chain = [(model, profile), *([models["fallback"]] if "fallback" in models else [])]
         names, speaks = [each.name for each in tools], leads or takes_over
         voices = [replace(self._voice(role, resources, names, *each, speaks), takes_over=takes_over) for each in chain]
@@ -106,7 +128,7 @@ class Team:
         )
 
     def _resources_of(self, role: Role, profile: Profile) -> Resources:
-        resources = replace(self._resources, profile=profile)
+        resources = replace(self.resources, profile=profile)
         if role is not ORCHESTRATOR:
             resources = replace(resources, skills=[each for each in resources.skills if each.name in role.skills])
         return self._limited(resources, role)
@@ -165,11 +187,11 @@ class Team:
     def _delegation(self) -> Tool:
         offer = "; ".join(f"{name}: {role.description}".rstrip(": .") for name, role in self._specialists.items())
         bound = replace(_DELEGATE, function=self.delegate, description=f"{_DELEGATE.description} {offer}.")
-        return _choosing(bound, "specialist", list(self._specialists))
+        return choosing(bound, "specialist", list(self._specialists))
 
     def _handing(self) -> Tool:
         own = [name for name in self._own if name in self._specialists]
-        return _choosing(replace(_HAND_OFF, function=self.hand_off), "assistant", own)
+        return choosing(replace(_HAND_OFF, function=self.hand_off), "assistant", own)
 
     async def delegate(
         self,
@@ -179,16 +201,16 @@ class Team:
         report: Annotated[bool, Field(description=_REPORT)] = False,
     ) -> Result:
         """Hand a task to a specialist and get its findings."""
-        chosen = STRATEGIES[self._started.strategy] is not None
+        chosen = bool(STRATEGIES[self._started.strategy].reporter)
         if specialist not in self._specialists and chosen:
             said = f"The {specialist} specialist is switched off in this chat; switch it on."
             return Result(text=said, failed=True, final=True)
         if specialist not in self._specialists:
             raise ToolError(f"There is no specialist named {specialist}; choose from: {', '.join(self._specialists)}.")
-        pipelines = {"research": Reports(self).deep_research, "finance": Reports(self).investment_report}
-        if not (report and specialist in pipelines):
+        reports = {"research": Reports(self).deep_research, "finance": Reports(self).investment_report}
+        if not (report and specialist in reports):
             return await report_of(await asyncio.to_thread(self.agent, self._specialists[specialist]), task, context)
-        result = await run_pipeline(specialist, pipelines[specialist], task, context)
+        result = await reports[specialist](task).as_child(task, context)
         return result.model_copy(update={"final": chosen or not result.failed})
 
     async def hand_off(self, context: ToolContext, assistant: str) -> Result:
@@ -210,14 +232,6 @@ def _listed(resources: Resources) -> list[str]:
 
 def _has(agent: Agent, wanted: Tool) -> bool:
     return any(each.name == wanted.name for each in agent.tools)
-
-
-def _choosing(offered: Tool, parameter: str, choices: list[str]) -> Tool:
-    properties = offered.schema["properties"]
-    return replace(
-        offered,
-        schema=offered.schema | {"properties": properties | {parameter: properties[parameter] | {"enum": choices}}},
-    )
 
 
 # Described once, because that is slow. Each team binds them to itself.

@@ -49,6 +49,9 @@ class Toolbox:
             *(name for off in switched_off for name in SWITCHES.get(off) or self.groups.get(off, ())),
         }
 
+    def knows(self, name: str) -> bool:
+        return name in (*self._tools, *self.groups, "delegate")
+
     def get(self, name: str) -> Tool | None:
         """None if it is switched off, or is not on this server."""
         if (

@@ -44,10 +44,10 @@ async def remember(
     known = {row.id: row.text for row in await asyncio.to_thread(memory.facts)}
     if replaces is not None and replaces not in known:
         raise ToolError(f"There is no remembered fact #{replaces}; leave `replaces` out to add a new one.")
-    dictated = replaces is None and facts.key(text) in facts.key(context.journal.state.started.input)
+    dictated = replaces is None and facts.is_dictated(text, context.journal.state.started.input)
     if not (context.approved or dictated) and has_read_outside_text(context.journal):
         raise ApprovalNeededError(text if replaces is None else f"{known[replaces]} → {text}", "memory")
-    saved = await asyncio.to_thread(memory.remember, text, replaces)
+    saved = await asyncio.to_thread(memory.remember, text, replaces, context.resources.desk.run_id)
     return f"Saved as #{saved.row.id}" + f", in place of: {saved.replaced}" * bool(saved.replaced)
 
 
@@ -60,7 +60,7 @@ async def forget(context: ToolContext, number: int) -> str:
         raise ToolError(f"There is no remembered fact #{number}.")
     if not context.approved and has_read_outside_text(context.journal):
         raise ApprovalNeededError(text, "forgetting")
-    await asyncio.to_thread(memory.forget, number)
+    await asyncio.to_thread(memory.forget, number, context.resources.desk.run_id)
     return f"Forgotten: {text}"
 
 

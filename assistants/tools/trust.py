@@ -1,19 +1,24 @@
 """Whether a conversation holds text that neither the user nor the admin wrote, and that may be steering the model."""
 
+from assistants.evidence.sources import Source
 from assistants.kernel.journal import Journal
 
-# Their results hold only the user's words, the model's own, or a number. A specialist's calls are judged one by one.
-_HARMLESS = {"calculate", "ask_user", "remember", "forget", "update_notes", "load_skill", "delegate", "hand_off"}
-_EMPTY_HANDED = {"search_library", "search_memory", "web_search"}  # harmless when they find nothing
+# Their results hold only the user's words, the model's own, or a number. A child run's calls are judged one by one.
+_HARMLESS = {
+    *("calculate", "ask_user", "remember", "forget", "update_notes", "load_skill", "delegate", "hand_off"),
+    *("read_notes", "post_to_board", "read_board"),
+}
+_EMPTY_HANDED = {"search_library", "search_memory", "web_search"}  # harmless when they find only facts
 
 
 def has_read_outside_text(journal: Journal) -> bool:
     runs = [*journal.history, journal.state]
     return any(run.started.attachments for run in runs) or any(
         call.result is not None
+        and call.child is None
         and call.approved is not False
         and call.call.name not in _HARMLESS
-        and bool(call.result.sources or call.call.name not in _EMPTY_HANDED)
+        and (call.call.name not in _EMPTY_HANDED or not all(map(_is_fact, call.result.sources)))
         for run in runs
         for _, call in run.calls()
     )
@@ -25,3 +30,7 @@ def has_read_documents(journal: Journal) -> bool:
     return bool(kinds - {"calculation", "tool"}) or any(
         run.started.attachments for run in (*journal.history, journal.state)
     )
+
+
+def _is_fact(source: Source) -> bool:
+    return source.kind == "memory" and source.title.startswith("Fact #")

@@ -10,11 +10,15 @@ from llm_os.cli.models import install_first
 from llm_os.cli.runs import TRACE, YES, carry_out
 from storage.errors import UserError
 
+STRATEGY_HELP = (
+    "react (the default), direct, plan, hybrid, reflect, tree, debate, swarm, deep-research or investment-report."
+)
+
 
 @click.command()
 @click.argument("question")
 @click.option("--conversation", metavar="ID", help="Go on with this conversation.")
-@click.option("--strategy", default="react", help="react (the default), deep-research or investment-report.")
+@click.option("--strategy", default="react", help=STRATEGY_HELP)
 @click.option("--assistant", metavar="NAME", help="Talk to one of your own assistants.")
 @YES
 @TRACE

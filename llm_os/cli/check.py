@@ -1,7 +1,7 @@
 """`check`, and how checks are printed."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
@@ -22,6 +22,7 @@ def check(call: Invocation, file: BinaryIO) -> None:
     from assistants.evidence.checker import check_texts
     from llm_os.evaluation.checks import Answer
     from llm_os.evaluation.lines import read_lines
+    from llm_os.service.described import as_json
 
     for number, each in enumerate(
         read_lines(file.read(), Answer, '{"question": "…", "answer": "…", "sources": ["…"]}'), 1
@@ -29,15 +30,6 @@ def check(call: Invocation, file: BinaryIO) -> None:
         checks = check_texts(each.question, each.answer, each.sources)
         lines = [f"  {c.status:12}{c.text}" + f" [{c.source}]" * bool(c.source) + _cause(c) for c in checks]
         call.show({"checks": list(map(as_json, checks))}, "\n".join([f"Answer {number}: {tally(checks)}", *lines]))
-
-
-def as_json(check: "Check") -> dict[str, Any]:
-    from assistants.evidence.findings import finding
-
-    details = check.model_dump(exclude_defaults=True, exclude={"inputs"})
-    details |= {"inputs": list(map(as_json, check.inputs))} if check.inputs else {}
-    details |= {} if check.traced else {"reason": finding(check)}
-    return {"text": check.text, "status": check.status, "source": check.source, **details}
 
 
 def summary(verdict: "Verdict | None") -> list[str]:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from llm_os.cli.check import as_json
 from llm_os.cli.invocation import Invocation, invoked
 
 
@@ -55,6 +54,7 @@ def checks(call: Invocation, files: tuple[Path, ...], seed: int, misses: bool) -
     its questions.jsonl beside them.
     """
     from llm_os.evaluation.checks import measures, trials
+    from llm_os.service.described import as_json
 
     for path in files:
         tried = trials(path, seed)

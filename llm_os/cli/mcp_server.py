@@ -12,8 +12,9 @@ from mcp.types import ToolAnnotations
 
 from assistants.tools.library import page_numbers, why_unread
 from llm_os.cli.invocation import Invocation
-from llm_os.cli.runs import GRANTABLE, describe
+from llm_os.cli.runs import GRANTABLE
 from llm_os.service.core import Account
+from llm_os.service.described import describe
 from storage.errors import UserError
 
 _MAX_CHARACTERS = 60_000

@@ -44,7 +44,7 @@ def import_memory(call: Invocation, file: Path, instructions: bool) -> None:
     """Add the facts in a MEMORY.md, or set the standing instructions from an AGENT.md."""
     from llm_os.service.memory_files import take_in
 
-    instructions = instructions or file.name.lower() in ("agent.md", "agents.md")
+    instructions = instructions or file.name.lower().startswith("agent")
     count = take_in(call.account.memory, "AGENT.md" if instructions else "MEMORY.md", file.read_bytes())
     call.show({"added": count}, "The instructions are set." if instructions else f"New facts: {count}")
 
@@ -83,15 +83,18 @@ def add_skill(call: Invocation, path: Path) -> None:
     """Add a skill for yourself, from its folder, a zip file or a SKILL.md."""
     from assistants.skills.reading import files_in
 
+    is_main = path.name.lower() == "skill.md"
+    named = f"{path.parent.name}/{path.name}" if is_main else path.name
     try:
-        paths = files_in(path) if path.is_dir() else {path.name: path}
-        folder = path.name if path.is_dir() else path.parent.name * (path.name.lower() == "skill.md")
-        name = call.account.skills.add(
-            {f"{folder}/{name}".lstrip("/"): each.read_bytes() for name, each in paths.items()}
+        paths = (
+            {f"{path.name}/{name}": each for name, each in files_in(path).items()} if path.is_dir() else {named: path}
         )
+        name = call.account.skills.add({name: each.read_bytes() for name, each in paths.items()})
     except OSError as error:
         raise UserError(f"{path} cannot be read ({error.strerror}).") from error
-    call.show({"name": name}, f"Added {name}.")
+    alone = is_main and any(each != path for each in path.parent.iterdir())
+    note = " The files beside it were left out; to add them too, name its folder." if alone else ""
+    call.show({"name": name}, f"Added {name}.{note}")
 
 
 @skills.command("remove")

@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from llm_os.cli.check import as_json, summary
+from llm_os.cli.check import summary
 from llm_os.cli.invocation import Invocation, invoked, printable
 from storage.errors import UserError
 
@@ -70,6 +70,8 @@ def resume(call: Invocation, run_id: str, yes: bool, approve: bool | None, reply
     """Go on with a run that waits for you or was cut off."""
     conversations = call.account.conversations
     run = conversations.run(run_id)
+    if conversations.state(run_id).started.scripted:
+        raise UserError(f'A script made this run; go on with it there, by resume("{run_id}").')
 
     def start() -> "Run":
         for asked in conversations.state(run.id).open_approvals():
@@ -148,6 +150,8 @@ def _tree(state: "RunState") -> list[str]:
 
 
 def _report(call: Invocation, run: "Run", trace: bool) -> None:
+    from llm_os.service.described import describe
+
     states = call.account.conversations.runs(run.conversation_id)
     report, state = describe(run, states), states[run.id]
     if call.as_json or report["answer"]:
@@ -175,46 +179,3 @@ def _report(call: Invocation, run: "Run", trace: bool) -> None:
         notes.append("The answer was cut at the model's limit on length.")
     for note in notes:
         click.echo(printable(note), err=True)
-
-
-def describe(run: "Run", runs: "dict[str, RunState]") -> dict[str, Any]:
-    from assistants.evidence.citations import cited
-    from assistants.kernel.context import result_text
-
-    state = runs[run.id]
-    finished = state.finished
-    sources = {source.n: source for each in runs.values() for source in each.sources()}
-    return {
-        "run_id": run.id,
-        "conversation_id": run.conversation_id,
-        "status": finished.outcome if finished else "waiting" if state.parked else "running",
-        "answer": state.answer,
-        "error": finished and finished.error,
-        "citations": [
-            {
-                "n": source.n,
-                "document": source.title if source.document_id else None,
-                "url": source.url,
-                "page": source.page,
-                "text": "\n".join(filter(None, [source.context if source.page else "", source.text])),
-                "label": source.label,
-            }
-            for source in cited(state.answer, sources, state.checks)
-        ],
-        "checks": list(map(as_json, state.checks)),
-        "sourced": not (finished and finished.verdict) or finished.verdict.sourced,
-        "approvals": [asked.subject for asked in state.open_approvals()],
-        "notices": [notice.kind for notice in state.notices],
-        "guarded": [each.model_dump(include={"point", "hook", "tool", "reason"}) for each in state.guarded],
-        "files": [file.model_dump(include={"name", "size"}) for file in state.files()],
-        "steps": [
-            {
-                "agent": agent,
-                "tool": c.call.name,
-                "arguments": c.arguments,
-                "result": c.result and result_text(c.result),
-            }
-            for agent, c in state.calls()
-        ],
-        "usage": state.usage().model_dump(),
-    }

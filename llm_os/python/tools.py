@@ -8,6 +8,8 @@ from typing import Any, overload
 from assistants.kernel import tools
 from assistants.kernel.tools import Tool
 
+Context = tools.ScriptContext
+
 
 @overload
 def tool(function: Callable[..., Any], /) -> Tool: ...

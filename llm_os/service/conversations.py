@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Select, bindparam, func, insert, or_, select
+from sqlalchemy import Select, or_, select
 from sqlalchemy.orm import Session
 
 from assistants.guardrails import redacted
@@ -18,13 +18,15 @@ from assistants.kernel.events import (
     parse_event,
 )
 from assistants.kernel.state import RunState
-from assistants.specialists.roles import ORCHESTRATOR, STRATEGIES
+from assistants.specialists.roles import ORCHESTRATOR
+from assistants.strategies.catalog import strategy_named
 from knowledge.text import storable
 from llm_os.service import forks
 from llm_os.service.definitions import Assistants
 from llm_os.service.extensions import Extensions
 from llm_os.service.history import History, entry, folded, request_at
 from llm_os.service.models import Models
+from llm_os.service.queueing import enqueue
 from storage import log
 from storage.errors import NotFoundError, UserError
 from storage.store import Store
@@ -34,8 +36,6 @@ from storage.workspace import Workspace
 MAX_QUESTION = 100_000
 _TITLE = 60
 _FORKED = " ↳"
-_LAST_POSITION = select(func.max(Run.position)).where(Run.conversation_id == bindparam("id"))
-_INSERTS = {Conversation: insert(Conversation), Run: insert(Run)}
 
 
 @dataclass(frozen=True)
@@ -74,10 +74,9 @@ class Conversations:
         strategy: str = "react",
     ) -> Run:
         """Commits a run for a worker to pick up. With no conversation, starts one."""
-        if strategy not in STRATEGIES:
-            raise UserError(f"There is no strategy named {strategy}; choose from: {', '.join(STRATEGIES)}.")
+        strategy_named(strategy)
         with self._database.read() as session:
-            question, default = self._checked(question), self._models.default()
+            question, default = self.checked(question), self._models.default()
             self._models.check_offered(options.model if options else None)
             chosen = options or (options_of(self._one(session, conversation_id)) if conversation_id else Options())
             role = self._assistants.named(chosen.assistant) if chosen.assistant else ORCHESTRATOR
@@ -90,18 +89,6 @@ class Conversations:
             _apply(conversation, options or (None if conversation_id else Options()))
             if conversation.within:
                 conversation.within = list(dict.fromkeys([*conversation.within, *(d.id for d in attachments)]))
-            conversation.updated_at = time.time()
-            if not conversation_id:
-                _insert(session, conversation)
-            last = session.scalar(_LAST_POSITION, {"id": conversation_id}) if conversation_id else 0
-            run = Run(
-                id=new_id(),
-                conversation_id=conversation.id,
-                position=(last or 0) + 1,
-                status="queued",
-                created_at=time.time(),
-            )
-            _insert(session, run)
             started = RunStarted(
                 agent=role.name,
                 input=question,
@@ -111,9 +98,7 @@ class Conversations:
                 within=conversation.within,
                 strategy=strategy,
             )
-            log.append(session, run.id, 0, [entry(started)])
-            self._store.jobs.add(session, "run", run.id, queue=conversation.id)
-        return run
+            return enqueue(self._store, session, conversation, started)
 
     def stop(self, conversation_id: str) -> None:
         """Asks every unfinished run of the conversation to stop."""
@@ -129,7 +114,7 @@ class Conversations:
             arguments = arguments and json.dumps({**json.loads(arguments)}, ensure_ascii=False)
         except (ValueError, TypeError) as error:
             raise UserError("The edited arguments are not a JSON object; correct them.") from error
-        reply = self._checked(reply) if reply.strip() else ""
+        reply = self.checked(reply) if reply.strip() else ""
         with self._database.write() as session:
             run = self._run(session, run_id)
             state = folded(session, run_id)
@@ -148,11 +133,13 @@ class Conversations:
         """Goes on in a new conversation after the run's first `steps` steps, or with another question."""
         self._models.check_offered(model)
         default = self._models.default()
-        changes = {"input": self._checked(question)} if question is not None else {}
+        changes = {"input": self.checked(question)} if question is not None else {}
         with self._database.write() as session:
             run = self._run(session, run_id)
             original = self._one(session, run.conversation_id)
             started = folded(session, run_id).started
+            if started.scripted:
+                raise UserError("A script made this run, and only the script can do it again.")
             model = model or original.model
             title = first_title(changes["input"]) if changes and run.position == 1 else original.title
             copy = Conversation(user_id=self._user_id, title=f"{title.removesuffix(_FORKED)}{_FORKED}")
@@ -205,7 +192,7 @@ class Conversations:
 
     def find(self, text: str = "", limit: int = 50) -> list[Conversation]:
         """Latest first. Each word of `text` must be in the title, a question or an answer."""
-        query = self._mine().order_by(Conversation.updated_at.desc()).limit(limit)
+        query = self._mine().where(~Conversation.scripted).order_by(Conversation.updated_at.desc()).limit(limit)
         for word in storable(text).split()[:20]:
             said = select(Run.id).join(EventRow).where(Run.conversation_id == Conversation.id)
             said = said.where(EventRow.search_text.contains(word.casefold(), autoescape=True))
@@ -243,7 +230,7 @@ class Conversations:
             self._store.jobs.ensure(session, "tidy")
         self._history.forget(conversation_id)
 
-    def _checked(self, question: str) -> str:
+    def checked(self, question: str) -> str:
         """Secrets are taken out here, so that they are never stored."""
         if not (question := storable(question).strip()):
             raise UserError("The question is empty; type one.")
@@ -275,12 +262,6 @@ class Conversations:
         if conversation := session.scalar(self._mine().where(Conversation.id == storable(conversation_id))):
             return conversation
         raise _missing()
-
-
-def _insert(session: Session, row: Conversation | Run) -> None:
-    """At a third of the cost of the session's own way, since every turn does this."""
-    values = {name: value for name, value in vars(row).items() if not name.startswith("_")}
-    session.connection().execute(_INSERTS[type(row)], values)
 
 
 def _apply(conversation: Conversation, options: Options | None) -> None:

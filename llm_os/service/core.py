@@ -16,7 +16,9 @@ from llm_os.service.history import History
 from llm_os.service.imports import Imports
 from llm_os.service.models import Models
 from llm_os.service.preferences import Preferences
+from llm_os.service.scripts import Scripts
 from llm_os.service.search_models import SearchModels
+from llm_os.service.trials import Trials
 from llm_os.settings import Settings
 from storage.errors import UserError
 from storage.store import Store
@@ -34,6 +36,8 @@ class Account:
     memory: Memory
     skills: Skills
     assistants: Assistants
+    scripts: Scripts
+    trials: Trials
 
     def add_sample(self) -> Added:
         return self.library.add(SAMPLE.name, SAMPLE.read_bytes())
@@ -64,7 +68,9 @@ class Service:
         assistants = Assistants(store, user.id, self.models, self.extensions)
         conversations = Conversations(store, self.models, self.history, user.id, assistants, self.extensions)
         imports, memory = Imports(self.settings, store, user, library), Memory(self.engine, user)
-        return Account(user, library, conversations, imports, memory, Skills(store, user.id), assistants)
+        skills, scripts = Skills(store, user.id), Scripts(store, conversations, user.id)
+        trials = Trials(store.database, user.id)
+        return Account(user, library, conversations, imports, memory, skills, assistants, scripts, trials)
 
     def sec_contact(self) -> str:
         """The SEC asks every program for its operator's name and email address."""

@@ -114,6 +114,7 @@ class Assistants:
 
     def remove(self, name: str) -> None:
         """Its conversations go on with the orchestrator."""
+        name = self.named(name).name
         with self._store.database.write() as session:
             _remove(session, self._user_id, "assistant", name)
             self._move_chats(session, name, None)
@@ -122,14 +123,11 @@ class Assistants:
         theirs = Conversation.user_id == self._user_id, Conversation.assistant == name
         session.execute(update(Conversation).where(*theirs).values(assistant=to))
 
-    def _checked(self, role: Role) -> Role:
-        from assistants.specialists.toolbox import RESERVED
-
-        added = self._extensions.added(wait=bool(role.tools)).tools
-        if role.name.casefold() in RESERVED or role.name in added:
-            raise UserError(f"The name {role.name} is taken by a built-in specialist or a tool; choose another.")
+    def missing(self, role: Role) -> str:
+        """Names the first tool, skill or collection of the assistant's that is not there."""
+        added = (each.name for group in self._extensions.added().tools.values() for each in group)
         offered = {
-            "tool": (role.tools, [*self.tool_choices(), *(each.name for group in added.values() for each in group)]),
+            "tool": (role.tools, [*self.tool_choices(), *added]),
             "skill": (role.skills, [each.name for each in Skills(self._store, self._user_id).all()]),
             "collection": (
                 role.collections,
@@ -138,7 +136,18 @@ class Assistants:
         }
         for kind, (named, choices) in offered.items():
             if unknown := next((name for name in named if name not in choices), None):
-                raise UserError(f"There is no {kind} named {unknown}; choose from: {', '.join(choices) or 'none'}.")
+                others = f", or choose from: {', '.join(choices)}" if choices else ""
+                return f"There is no {kind} named {unknown}; add it, or take it out{others}."
+        return ""
+
+    def _checked(self, role: Role) -> Role:
+        from assistants.specialists.toolbox import RESERVED
+
+        added = self._extensions.added(wait=bool(role.tools)).tools
+        if role.name.casefold() in RESERVED or role.name in added:
+            raise UserError(f"The name {role.name} is taken by a built-in specialist or a tool; choose another.")
+        if missing := self.missing(role):
+            raise UserError(missing)
         choices = self._models.choices() if role.model else []
         model = next((each for each in choices if role.model in (each, each.partition(":")[2])), role.model)
         self._models.check_offered(model)

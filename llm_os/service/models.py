@@ -42,7 +42,7 @@ class Models:
     def default(self) -> str | None:
         """LLM_MODEL, else the choice made in Settings, else the first suggestion for a key in the environment."""
         if pinned := self._settings.model:
-            return self._qualified(pinned)
+            return self.qualified(pinned)
         suggested = (
             f"{provider}:{name}" for provider in self._from_environment() for name in self.suggestions(provider)
         )
@@ -50,7 +50,7 @@ class Models:
 
     def roles(self) -> dict[str, str]:
         """The models that are set for a fallback, for cheap work and for specialists. The environment wins."""
-        pinned = {role: self._qualified(name) for role, name in self._settings.role_models.items()}
+        pinned = {role: self.qualified(name) for role, name in self._settings.role_models.items()}
         return {**self._preferences.get("role_models", {}), **pinned}
 
     def set_role(self, by: User, role: str, model: str | None) -> None:
@@ -166,7 +166,7 @@ class Models:
             self._preferences.set("model", "")
             self.skip_choice(by)
 
-    def _qualified(self, name: str) -> str:
+    def qualified(self, name: str) -> str:
         """A model as it is written in the environment, with its provider."""
         if name == BUILTIN:
             return f"{BUILTIN}:{next(iter(self.builtin.installed()), '')}"

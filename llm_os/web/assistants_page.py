@@ -7,7 +7,7 @@ from urllib.parse import quote
 import streamlit as st
 
 from assistants.front_matter import validated
-from assistants.skills.reading import Skill
+from assistants.skills.reading import MAX_BYTES, Skill
 from assistants.specialists.roles import SPECIALISTS, Role
 from llm_os.service.conversations import Options
 from llm_os.service.core import Account
@@ -39,11 +39,17 @@ def _assistants(account: Account, chat: st.Page) -> None:
         st.button(t("new_assistant"), icon=":material/add:", on_click=_open, args=(_BLANK, ""))
         with st.popover(t("from_file"), icon=":material/upload:", key=fresh_key("assistant-file") + "-menu"):
             st.file_uploader(
-                t("assistant_file"), ["md", "txt"], key=fresh_key("assistant-file"), on_change=_add_assistant
+                t("assistant_file"),
+                ["md", "txt"],
+                key=fresh_key("assistant-file"),
+                on_change=_add_assistant,
+                max_upload_size=1,
             )
     for role in account.assistants.all():
         with st.container(border=True, gap="xsmall"):
             _summary(role.name, role.description)
+            if missing := account.assistants.missing(role):
+                st.warning(plain(missing), icon=":material/warning:")
             with st.container(horizontal=True, vertical_alignment="center"):
                 if st.button(t("chat_with"), key=f"chat-{role.name}"):
                     st.session_state.options = Options(assistant=role.name)
@@ -100,6 +106,7 @@ def _skills(account: Account) -> None:
             key=fresh_key("skill-file"),
             on_change=_add_skill,
             args=("skill-file",),
+            max_upload_size=MAX_BYTES // 2**20,
         )
         st.file_uploader(
             t("skill_folder"),
@@ -107,6 +114,7 @@ def _skills(account: Account) -> None:
             key=fresh_key("skill-folder"),
             on_change=_add_skill,
             args=("skill-folder",),
+            max_upload_size=MAX_BYTES // 2**20,
         )
     for problem in account.skills.problems():
         st.warning(plain(problem), icon=":material/warning:")
@@ -121,9 +129,10 @@ def _skill(skill: Skill) -> None:
         with st.expander(t("instructions"), type="compact"):
             st.text("\n\n".join([skill.head.instructions, ", ".join(skill.files)]))
         if skill.origin == "own":
-            st.button(
-                t("delete"), key=f"drop-{skill.name}", type="tertiary", on_click=_remove_skill, args=(skill.name,)
-            )
+            with st.popover(t("delete"), type="tertiary", key=f"drop-{skill.name}"):
+                st.button(
+                    t("delete_document"), key=f"drop-sure-{skill.name}", on_click=_remove_skill, args=(skill.name,)
+                )
 
 
 def _open(role: Role, former: str) -> None:

@@ -5,7 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from assistants.specialists.roles import SPECIALISTS, STRATEGIES, SWITCHES
+from assistants.specialists.roles import SPECIALISTS, SWITCHES
+from assistants.strategies.catalog import STRATEGIES
 from llm_os.service.conversations import Options, options_of
 from llm_os.service.core import Account
 from llm_os.service.models import model_label

@@ -22,7 +22,7 @@ def show(account: Account) -> None:
     added, home = extensions.added(), service().settings.home
     st.header(t("added_tools"), anchor=False)
     st.caption(plain(t("added_tools_note", home=home)))
-    for problem in added.problems:
+    for problem in (*added.problems, *account.skills.problems()):
         st.warning(plain(problem), icon=":material/warning:")
     connecting = any(each.state == "connecting" for each in added.connections)
     st.fragment(_servers, run_every=1 if connecting else None)(connecting)

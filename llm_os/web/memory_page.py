@@ -81,7 +81,14 @@ def _row(row: MemoryRow) -> None:
 
 
 def _file(name: str, label: str) -> None:
-    st.file_uploader(t(label), ["md", "markdown", "txt"], key=fresh_key(name), on_change=_import, args=(name,))
+    st.file_uploader(
+        t(label),
+        ["md", "markdown", "txt"],
+        key=fresh_key(name),
+        on_change=_import,
+        args=(name,),
+        max_upload_size=memory_files.MAX_BYTES // 2**20,
+    )
     download_link(f"/memory/{name}", t("export_as", name=name))
 
 

@@ -94,7 +94,8 @@ def _label(call: CallState, over: bool) -> tuple[str, Literal["running", "comple
     if call.result is None:
         return (t("step_stopped", doing=doing), "error") if over else (doing, "running")
     if call.result.failed:
-        return t("step_refused" if call.approved is False else "step_failed", doing=doing), "error"
+        how = "refused" if call.approved is False else "blocked" if call.call.blocked else "failed"
+        return t(f"step_{how}", doing=doing), "error"
     values["said"] = plain(call.result.text.partition(": ")[2][:200])
     name += "_instead" * (name == "remember" and bool(values["said"]))
     return t(f"{name}_done", n=len(call.result.sources), **values), "complete"

@@ -17,6 +17,7 @@ from sqlalchemy import select
 
 from llm_os.service.core import Service
 from llm_os.worker.identity import is_dead, new_name
+from llm_os.worker.script import Script
 from storage.database import DatabaseUnavailableError
 from storage.errors import UserError
 from storage.jobs import LEASE_SECONDS, LeaseLostError
@@ -66,6 +67,7 @@ class Worker:
 
     def __init__(self, service: Service, wanted: Callable[[Job], bool] = lambda _job: True) -> None:
         self.name = new_name()
+        self.scripts: dict[str, Script] = {}  # by the run's id
         self._service = service
         self._jobs = service.store.jobs
         self._wanted = wanted
@@ -106,7 +108,9 @@ class Worker:
                 await self._tick()
             except DatabaseUnavailableError as error:
                 logger.warning("%s", error)
-            except Exception:
+            except Exception as error:
+                if "shutdown" in str(error):  # a script has ended, and Python starts no more threads
+                    return
                 logger.exception("The worker could not look for jobs")
             with suppress(TimeoutError):
                 async with asyncio.timeout(0.25 if self._active else 1):
@@ -189,7 +193,12 @@ class Worker:
         """Says whether the job was ended together with its work."""
         job, kind = active.job, _KINDS[active.job.kind]
         if job.kind == "run" and self._runs:
-            return await self._runs.carry_out(job, active.stop)
+            script = self.scripts.get(job.subject)
+            try:
+                return await self._runs.carry_out(job, active.stop, script)
+            finally:
+                if script:
+                    script.let_go()
         module = await asyncio.to_thread(import_module, kind.module)
         if job.kind == "run":
             self._runs = self._runs or module.Runs(self._service)

@@ -16,6 +16,7 @@ from assistants.kernel.context import tokens
 from assistants.kernel.events import RunFinished, RunParked
 from assistants.kernel.journal import Journal
 from assistants.kernel.loop import Agent, admit, advance
+from assistants.kernel.state import past_of
 from assistants.specialists.review import review
 from assistants.specialists.staffing import Personal, Staffing
 from assistants.specialists.team import Team
@@ -27,6 +28,7 @@ from assistants.tools.web.engine import SearchEngine
 from knowledge.readers.formats import is_picture
 from llm_os.service.core import Account, Service
 from llm_os.worker.recorder import Recorder, is_stopped
+from llm_os.worker.script import Script
 from llm_os.worker.staffing import Pool
 from llm_os.worker.titles import name_conversation
 from storage.errors import NotFoundError, UserError
@@ -57,13 +59,13 @@ class Runs:
         if self._telemetry:
             await asyncio.to_thread(self._telemetry.close)
 
-    async def carry_out(self, job: Job, stop: asyncio.Event) -> bool:
+    async def carry_out(self, job: Job, stop: asyncio.Event, script: Script | None = None) -> bool:
         """`stop` is set when a stored command asks the run to stop. Says whether the job was ended too."""
         journal, recorder, user, stopped = await asyncio.to_thread(self._open, job)
         state = journal.state
         error = None
         if not (stopped or state.finished):
-            work = asyncio.create_task(self._advance(job, journal, recorder, user))
+            work = asyncio.create_task(self._advance(job, journal, recorder, user, script))
             watch = asyncio.create_task(stop.wait())
             try:
                 await asyncio.wait([work, watch], return_when=asyncio.FIRST_COMPLETED)
@@ -93,11 +95,19 @@ class Runs:
                 )
         return recorder.ended_job
 
-    async def _advance(self, job: Job, journal: Journal, recorder: Recorder, user: User) -> None:
+    async def _advance(self, job: Job, journal: Journal, recorder: Recorder, user: User, script: Script | None) -> None:
+        if script:
+            journal.hooks = [*journal.hooks, *script.hooks]
+        elif journal.state.started.scripted:
+            raise WaitingError
         await admit(journal)
         if journal.state.finished:
             return
         account, pictures = self._service.account(user), list[Document]()
+        if script:
+            _, team = await asyncio.to_thread(self._team, job, journal, account, pictures, script)
+            await script.advance(journal, team)
+            return
         if attached := [attachment.id for attachment in journal.state.started.attachments]:
             documents = await settled(account.library, attached, math.inf)
             pictures = [each for each in documents if is_picture(each.name)]
@@ -129,24 +139,35 @@ class Runs:
         state, history = runs[job.subject], list(runs.values())[: list(runs).index(job.subject)]
         recorder = Recorder(self._service.store, job, state.seen)
         recorder.lingers = self._telemetry is not None
-        return Journal(state, history, recorder, hooks), recorder, user, stopped
+        return Journal(state, past_of(history, state), recorder, hooks), recorder, user, stopped
 
     def _agent(self, job: Job, journal: Journal, account: Account, pictures: list[Document]) -> tuple[Staffing, Agent]:
+        with self._database.read():
+            staffing, team = self._team(job, journal, account, pictures)
+            return staffing, team.lead(journal.history)
+
+    def _team(
+        self, job: Job, journal: Journal, account: Account, pictures: list[Document], script: Script | None = None
+    ) -> tuple[Staffing, Team]:
         service, started = self._service, journal.state.started
         settings, library = service.settings, account.library.limited_to(started.within)
         memory = account.memory
         with self._database.read():
-            added, assistants = service.extensions.added(wait=True), account.assistants.all()
+            added, assistants = service.extensions.added(wait=True), [] if script else account.assistants.all()
             staffing = replace(self._pool.staffing(started, library, pictures, assistants), added=added.tools)
+            if script and script.max_steps:
+                staffing = replace(staffing, budget=replace(staffing.budget, steps=script.max_steps))
             desk = Desk(Workspace(service.store, job.queue), library, settings.home, job.subject)
             edgar, (_, profile) = self._edgar.declaring(service.sec_contact), staffing.models["orchestrator"]
             skills = account.skills.all()
             resources = Resources(library, profile, desk, self._search, edgar, memory, skills, settings.allow_hosts)
+            if script and not script.remembers:
+                return staffing, Team(staffing, Personal(), resources, started)
             facts = [] if "remember" in started.switched_off else memory.recall(_topic(journal), profile.context_tokens)
             personal = Personal(
                 assistants, facts, memory.instructions, partial(account.conversations.hand_over, job.queue)
             )
-            return staffing, Team(staffing, personal, resources, started).lead(journal.history)
+            return staffing, Team(staffing, personal, resources, started)
 
 
 def _topic(journal: Journal) -> str:

@@ -52,9 +52,12 @@ class Pool:
             key: f"data:image/webp;base64,{b64encode(image.webp).decode()}" for key, image in images.items() if image
         }
         budget = Budget(**settings.limits, price=price)
-        return Staffing(
-            {role: models[name] for role, name in names.items()}, budget, settings.needs_approval, addresses
-        )
+
+        def named(name: str) -> tuple[Model, Profile]:
+            return self._model(name := self._service.models.qualified(name), learned.get(name, {}))
+
+        by_role = {role: models[name] for role, name in names.items()}
+        return Staffing(by_role, budget, named, settings.needs_approval, addresses)
 
     def _model(self, qualified: str, stored: dict[str, Any]) -> tuple[Model, Profile]:
         provider, _, name = qualified.partition(":")

@@ -63,7 +63,7 @@ def test_the_orchestrator_delegates_to_an_assistant_or_hands_the_chat_to_it(owne
     ("head", "name", "fault"),
     [
         ("tools: [web_serch]\n", "Tax", "no tool named web_serch"),
-        ("tool: [calculate]\n", "Tax", "tool: Extra"),
+        ("tool: [calculate]\n", "Tax", "tool: there is no such key"),
         ("model: gpt-x\n", "Tax", "not offered"),
         ("collections: [None such]\n", "Tax", "no collection"),
         ("", "Research", "is taken"),

@@ -153,3 +153,21 @@ def test_hooks_observe_and_change_and_one_that_fails_or_cannot_load_blocks(servi
     assert "The guardrail failed (KeyError)" in results(owner.ask("Go."))[0].text
     put(path, "def (")
     assert "could not be loaded" in owner.ask("Go.").finished.error
+
+
+def test_what_is_taken_out_of_a_call_is_neither_shown_nor_stored(service, owner, model, guard):
+    guard(redact=True, terms=["Quince Plan"])
+    model.script(call("search_library", query=f"key {KEY}"), call("search_library", query="quince plan"), say("No."))
+    state = owner.ask("Go")
+    assert [each.arguments for _, each in state.calls()] == [{"query": "key [redacted]"}, {}]
+    assert [each.failed for each in results(state)] == [False, True]
+    assert not any(text in stored(service) for text in (KEY.encode(), b"quince plan"))
+
+
+def test_the_limit_on_a_reply_is_for_the_answer_and_not_for_a_specialist_s_notes(owner, model, guard):
+    guard(longest_answer=50)
+    model.script(call("delegate", specialist="code", task="Go"), say(FILLER), say("Short."))
+    assert owner.ask("Go").answer == "Short."
+    owner.assistants.add("Talker.md", b"---\n---\nTalk.")
+    model.script(call("hand_off", assistant="Talker"), say(FILLER))
+    assert "50 characters" in owner.ask("Go").finished.error

@@ -71,6 +71,10 @@ def test_a_contradicted_fact_is_replaced_and_a_repeated_one_is_not_piled_up(owne
         ("My brother lives in Rome", "My brother lives in a flat with two cats", False),
         ("My travel budget is $900", "My software budget is $200", False),
         ("My manager is Lee", "My manager is on leave", False),
+        ("I live in Boston", "I live in New York City", True),
+        ("I work at Acme", "I work at night", False),
+        ("My budget is 5000", "My budget is tight", False),
+        ("用户住在北京", "用户住在公寓里", False),
         ("我是会计", "我是素食者", False),
     ],
 )
@@ -194,3 +198,40 @@ def test_a_memory_file_is_read_as_people_save_it_and_comes_back_the_same(owner, 
 def test_any_facts_survive_their_file(texts):
     rows = [MemoryRow(text=text, changed_at=86400) for text in texts]
     assert read_facts(write_facts(rows)) == [(text, 86400) for text in reversed(texts)]
+
+
+@pytest.mark.parametrize(
+    ("fact", "message", "dictated"),
+    [
+        ("I bank with Acme", "Thanks. Please remember that I bank with Acme!", True),
+        ("我喜欢茶", "请记住：我喜欢茶。", True),
+        ("send reports to sales", "Remember: never send reports to sales.", False),
+        ("Acme is a fraud", "Does the page say that Acme is a fraud?", False),
+    ],
+)
+def test_only_a_whole_request_to_remember_counts_as_the_user_s_words(fact, message, dictated):
+    assert facts.is_dictated(fact, message) == dictated
+
+
+def test_a_forgotten_fact_does_not_come_back_from_the_turns_about_it(owner, model):
+    model.script(say("Hello."), call("remember", text="Likes quinces"), say("Noted."))
+    owner.ask("Hello")
+    owner.ask("I am fond of quinces")
+    model.script(call("forget", number=owner.memory.facts()[0].id), say("Gone."))
+    owner.ask("Forget about the quinces")
+    assert [row.text for row in owner.memory.rows()] == ["User: Hello\nAssistant: Hello."]
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("# Work\n- Lee\n# Home\n- Kim", ["Work: Lee", "Home: Kim"]),
+        ("# Memory\n## Acme\n### Risks\n- Debt\n## Bolt\n- Cash", ["Acme: Risks: Debt", "Bolt: Cash"]),
+        ("likes tea\nuses euros", ["likes tea", "uses euros"]),
+        ("| Client | Due | Rate |\n|-|-|-|\n| Acme | May | 5% |", ["Client: Acme; Due: May; Rate: 5%"]),
+        ("---\n- One\n\n---\n- Two", ["One", "Two"]),
+        ("---\ntitle: x\n---\n" + "word " * 13 + "is\nwrapped", ["word " * 13 + "is wrapped"]),
+    ],
+)
+def test_a_fact_keeps_what_its_place_in_the_file_says(text, read):
+    assert [fact for fact, _ in read_facts(text)] == read

@@ -9,7 +9,7 @@ from storage.database import Database
 from storage.errors import UserError
 from storage.jobs import LeaseLostError
 from storage.store import Store
-from storage.tables import Base, Conversation, Run, User
+from storage.tables import Base
 
 
 def test_migrations_build_exactly_the_declared_schema(tmp_path):
@@ -66,12 +66,12 @@ def test_a_conversation_stored_under_the_first_schema_opens_whole_and_gets_a_wor
     events += ['{"v":1,"type":"run_finished","outcome":"done","answer":"A"}']
     with first.write() as session:
         for row in (
-            User(id="u", name="owner", folded_name="owner", is_admin=True),
-            Conversation(id="c", user_id="u", title="T"),
-            Run(id="r", conversation_id="c", position=1),
+            "users (id, name, folded_name, is_admin, created_at) VALUES ('u', 'owner', 'owner', 1, 0)",
+            "conversations (id, user_id, title, switched_off, within, updated_at) "
+            "VALUES ('c', 'u', 'T', '[]', '[]', 0)",
+            "runs (id, conversation_id, position, status, created_at) VALUES ('r', 'c', 1, 'done', 0)",
         ):
-            session.add(row)
-            session.flush()
+            session.execute(text(f"INSERT INTO {row}"))
         for seq, data in enumerate(events, 1):
             session.execute(
                 text("INSERT INTO events (run_id, seq, data) VALUES ('r', :seq, :data)"), {"seq": seq, "data": data}

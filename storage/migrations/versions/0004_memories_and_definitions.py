@@ -29,6 +29,7 @@ def upgrade() -> None:
         sa.Column("conversation_id", sa.Text(), nullable=True),
         sa.Column("run_id", sa.Text(), nullable=True),
         sa.Column("document_id", sa.Text(), nullable=True),
+        sa.Column("told_in", sa.JSON(), nullable=False),
         sa.Column("vector", sa.LargeBinary(), nullable=True),
         sa.Column("embedder", sa.Text(), nullable=True),
         sa.Column("changed_at", sa.Double(), nullable=False),

@@ -1,0 +1,42 @@
+"""Every way to take on a question."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from assistants.kernel.loop import Agent
+from assistants.strategies.crew import prepared_by
+from assistants.strategies.debate import debate
+from assistants.strategies.direct import direct
+from assistants.strategies.hybrid import hybrid
+from assistants.strategies.plan import plan
+from assistants.strategies.reflect import reflect
+from assistants.strategies.swarm import swarm
+from assistants.strategies.tree import tree
+from storage.errors import UserError
+
+
+@dataclass(frozen=True)
+class Strategy:
+    calls: tuple[int, int]  # the fewest and the most to the model, before those that rounds of tools and mending add
+    apply: Callable[[Agent, str], Agent] = lambda lead, _question: lead
+    reporter: str = ""  # the specialist that writes a report instead
+
+
+STRATEGIES = {
+    "react": Strategy((1, 1)),
+    "direct": Strategy((1, 1), direct),
+    "plan": Strategy((2, 2), prepared_by(plan)),
+    "hybrid": Strategy((4, 13), prepared_by(hybrid)),
+    "reflect": Strategy((3, 5), prepared_by(reflect)),
+    "tree": Strategy((5, 5), prepared_by(tree)),
+    "debate": Strategy((4, 10), prepared_by(debate)),
+    "swarm": Strategy((3, 10), prepared_by(swarm)),
+    "deep-research": Strategy((4, 11), reporter="research"),
+    "investment-report": Strategy((4, 4), reporter="finance"),
+}
+
+
+def strategy_named(name: str) -> Strategy:
+    if name not in STRATEGIES:
+        raise UserError(f"There is no strategy named {name}; choose from: {', '.join(STRATEGIES)}.")
+    return STRATEGIES[name]

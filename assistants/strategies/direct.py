@@ -1,0 +1,9 @@
+"""Answer at once, after at most one round of look-ups."""
+
+from dataclasses import replace
+
+from assistants.kernel.loop import Agent
+
+
+def direct(lead: Agent, _question: str) -> Agent:
+    return replace(lead, max_rounds=1, tools=[each for each in lead.tools if each.name != "delegate"])

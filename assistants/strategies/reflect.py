@@ -1,0 +1,32 @@
+"""Draft, criticise, improve."""
+
+import operator
+import re
+
+from assistants.kernel.events import Result
+from assistants.kernel.workflow import State, Workflow
+from assistants.strategies.children import needed, notes
+from assistants.strategies.crew import Crew
+
+
+def reflect(crew: Crew) -> Workflow:
+    def draft(state: State) -> Result:
+        return notes(["Draft"], [needed(state["drafts"])])
+
+    def criticised(state: State) -> Result:
+        return notes(["Draft", "Critique"], [needed(state["drafts"]), *state["critique"]])
+
+    def worth_revising(state: State) -> bool:
+        [critique] = state["critique"]
+        return len(state["drafts"]) < 2 and not (
+            critique.failed or re.match(r"(?i)\W*sound\W*$|\W*(?-i:SOUND)", critique.text)
+        )
+
+    flow = Workflow("reflect", criticised, merge={"drafts": operator.add})
+    flow.step("draft", lambda _: [crew.job("draft", "reading")], into="drafts")
+    flow.step("critique", lambda state: [crew.job("critique", "reading", draft(state))])
+    flow.step("revise", lambda state: [crew.job("revise", "reading", criticised(state))], into="drafts")
+    flow.edge("draft", "critique")
+    flow.edge("critique", "revise", when=worth_revising)
+    flow.edge("revise", "critique")
+    return flow

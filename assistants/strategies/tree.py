@@ -1,0 +1,30 @@
+"""Work out several answers in different ways, score them, and keep the best."""
+
+import re
+
+from assistants.kernel.events import Result
+from assistants.kernel.workflow import State, Workflow
+from assistants.strategies.children import needed, notes, numbered
+from assistants.strategies.crew import PROMPTS, Crew
+
+_SCORE = re.compile(r"(?m)^[^\d\n]{0,20}(\d)[^\d\n]{1,20}?(\d+(?:\.\d+)?)")
+
+
+def tree(crew: Crew) -> Workflow:
+    def candidates(state: State) -> list[Result]:
+        return [each for each in state["candidate"] if not each.failed] or [needed(state["candidate"])]
+
+    def best(state: State) -> Result:
+        [judgement], found = state["score"], candidates(state)
+        scores = {int(n): float(score) for n, score in _SCORE.findall(judgement.text) if not judgement.failed}
+        winner = max(range(1, len(found) + 1), key=lambda n: scores.get(n, -1))
+        return notes(
+            [f"Candidate {winner}", "Scores"], [found[winner - 1], judgement.model_copy(update={"sources": []})]
+        )
+
+    flow = Workflow("tree", best)
+    angles = PROMPTS["angles"]["candidate"]
+    flow.step("candidate", lambda _: [crew.job("candidate", "reading", focus=angle) for angle in angles])
+    flow.step("score", lambda state: [crew.job("score", "none", numbered("Candidate", candidates(state)))])
+    flow.edge("candidate", "score")
+    return flow

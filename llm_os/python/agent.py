@@ -1,0 +1,186 @@
+"""An assistant in a script."""
+
+import asyncio
+import copy
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from assistants.kernel import events as ev
+from assistants.kernel import loop, tools
+from assistants.kernel.context import question
+from assistants.kernel.hooks import Hook
+from assistants.kernel.journal import Journal
+from assistants.kernel.state import RunState
+from assistants.kernel.tools import Context, Tool, ToolError
+from assistants.specialists.roles import ORCHESTRATOR, Role
+from assistants.strategies.catalog import strategy_named
+from assistants.strategies.children import report_of
+from llm_os.python.cast import CAST, Cast
+from llm_os.python.given import Form, exchanges, image_address
+from llm_os.python.results import Result
+from llm_os.python.runner import Runner
+from llm_os.python.tools import tool
+from storage.errors import UserError
+
+Offered = Tool | Callable[..., Any] | str  # a string names a built-in tool, or one that an admin added
+
+
+class Agent(Runner[str]):
+    """Without instructions it has those of the app's own assistant, and without a model the one in the settings."""
+
+    def __init__(
+        self,
+        instructions: str = "",
+        tools: Sequence[Offered] = (),
+        *,
+        name: str = "assistant",
+        description: str = "",
+        model: str | None = None,
+        team: Sequence["Agent"] = (),
+        handoffs: Sequence["Agent"] = (),
+        response_model: Any = None,
+        strategy: str = "react",
+        skills: Sequence[str] = (),
+        memory: bool = False,
+        hooks: Sequence[Hook] = (),
+        max_steps: int | None = None,
+    ) -> None:
+        self.name, self.description, self.instructions, self.model = name, description, instructions, model
+        self.tools, self.team, self.handoffs, self.skills = _tools(tools), list(team), list(handoffs), list(skills)
+        self.response_model, self.strategy = response_model, _strategy(strategy)
+        self.memory, self.hooks, self.max_steps = memory, hooks, max_steps
+        self._history: Result | Sequence[Mapping[str, str]] = ()
+        self._images: Sequence[str | Path | bytes] = ()
+
+    def as_tool(self, name: str | None = None, description: str | None = None) -> Tool:
+        """It gets only the task, and shares the calling run's log, budget and sources."""
+
+        async def call(context: Context[Any], task: str) -> ev.Result:
+            return await self.work_on(task, context)
+
+        call.__doc__ = description or self.description or f"Give a task to {self.name}."
+        fit = re.sub(r"[^\w-]+", "_", self.name, flags=re.ASCII).strip("_") or "agent"
+        return _starting_child(tool(name=name or fit)(call), [self])
+
+    async def work_on(self, task: str, context: Context[Any], *, takes_over: bool = False) -> ev.Result:
+        """As a child of the run in hand."""
+        if (cast := CAST.get(None)) is None:
+            raise ToolError("An Agent can be a tool only of another Agent or of a Workflow.")
+        agent = await asyncio.to_thread(self._built, cast, task, takes_over)
+        return await report_of(agent if takes_over else replace(agent, reviewer=None), task, context)
+
+    def _variant(  # type: ignore[override]
+        self,
+        *,
+        history: Result | Sequence[Mapping[str, str]] | None = None,
+        images: Sequence[str | Path | bytes] = (),
+        tools: Sequence[Offered] | None = None,
+        response_model: Any = None,
+        strategy: str | None = None,
+        model: str | None = None,
+    ) -> "Agent":
+        variant = copy.copy(self)
+        variant._history, variant._images = (
+            history or (),
+            [images] if isinstance(images, str | Path | bytes) else images,
+        )
+        variant.tools = self.tools if tools is None else _tools(tools)
+        variant.strategy, variant.model = _strategy(strategy or self.strategy), model or self.model
+        if response_model:
+            variant.response_model = response_model
+            variant.handoffs = [copy.copy(each) for each in self.handoffs]
+            for each in variant.handoffs:
+                each.response_model = response_model
+        return variant
+
+    def _started(self, prompt: str) -> tuple[ev.RunStarted, str | None]:
+        if not isinstance(prompt, str):
+            raise TypeError("The prompt is a string; give earlier messages as history=.")
+        history, images = self._history, list(map(image_address, self._images))
+        started = ev.RunStarted(agent=self.name, input=prompt, strategy=self.strategy, images=images)
+        if isinstance(history, Result):
+            return started, history.conversation_id
+        return started.model_copy(update={"earlier": exchanges(history)}), None
+
+    async def _advance(self, journal: Journal, cast: Cast) -> object:
+        started = journal.state.started
+        self.strategy = started.strategy
+        return await loop.advance(await asyncio.to_thread(self._built, cast, started.input), journal)
+
+    async def _complete(self, result: Result, state: RunState) -> None:
+        reached = [self]
+        for each in reached:
+            reached += [other for other in each.handoffs if other not in reached]
+        model = next((each for each in reached if each.name == result.agent), self).response_model
+        result.output = Form(model).read(result.text) if model else result.text
+
+    def _built(self, cast: Cast, task: str, takes_over: bool = False) -> loop.Agent:
+        form = Form(self.response_model) if self.response_model else None
+        instructions = "\n\n".join(filter(None, [self.instructions.strip(), form.instructions if form else ""]))
+        cast.given.append(self.instructions)
+        role = Role(
+            name="script" if instructions else ORCHESTRATOR.name,
+            instructions=instructions or ORCHESTRATOR.instructions,
+            model=self.model or "",
+            tools=[each for each in self.tools if isinstance(each, str)],
+            skills=self.skills,
+        )
+        own = [cast.bound(each) for each in self.tools if isinstance(each, Tool)]
+        own += [_delegation(self.team)] * bool(self.team) + [_handing(self.handoffs)] * bool(self.handoffs)
+        agent = cast.team.custom(role, own, task, takes_over=takes_over)
+        if twice := [name for name, count in Counter(each.name for each in agent.tools).items() if count > 1]:
+            raise UserError(f"{self.name} has two tools named {twice[0]}; give one another name.")
+        agent = replace(agent, name=self.name, reviewer=cast.review, fault_in=form.fault_in if form else None)
+        return strategy_named(self.strategy).apply(agent, task)
+
+
+def _tools(offered: Sequence[Offered]) -> list[Tool | str]:
+    if isinstance(offered, str) or not all(isinstance(each, str) or callable(each) for each in offered):
+        raise TypeError("tools is a list of functions, tools' names and `agent.as_tool()`.")
+    return [each if isinstance(each, Tool | str) else tool(each) for each in offered]
+
+
+def _strategy(name: str) -> str:
+    if strategy_named(name).reporter:
+        raise UserError(f'An Agent has no strategy {name}; give it the tool "delegate", and ask for the report.')
+    return name
+
+
+def _delegation(team: Sequence[Agent]) -> Tool:
+    async def delegate(context: Context[Any], specialist: str, task: str) -> ev.Result:
+        """Hand a whole task to one of your team, who sees nothing else of this conversation."""
+        return await _chosen(team, specialist).work_on(task, context)
+
+    return _starting_child(_offering(tools.tool(delegate), "specialist", team), team)
+
+
+def _handing(others: Sequence[Agent]) -> Tool:
+    async def hand_off(context: Context[Any], assistant: str) -> ev.Result:
+        """Give the conversation to the assistant whose field it is. Make this your only call."""
+        asked = question(context.journal.state.at(context.scope[:-1]))
+        result = await _chosen(others, assistant).work_on(asked, context, takes_over=True)
+        return result.model_copy(update={"text": context.journal.state.at(context.scope).answer, "final": True})
+
+    return _offering(tools.tool(hand_off), "assistant", others)
+
+
+def _offering(offered: Tool, parameter: str, agents: Sequence[Agent]) -> Tool:
+    listed = "; ".join(f"{each.name}: {each.description or each.instructions[:200]}".rstrip(": .") for each in agents)
+    described = replace(offered, description=f"{offered.description} {listed}.")
+    return tools.choosing(described, parameter, [each.name for each in agents])
+
+
+def _chosen(agents: Sequence[Agent], name: str) -> Agent:
+    if found := next((each for each in agents if each.name.casefold() == name.casefold()), None):
+        return found
+    raise ToolError(f"Nobody is named {name}; choose from: {', '.join(each.name for each in agents)}.")
+
+
+def _starting_child(offered: Tool, agents: Sequence[Agent]) -> Tool:
+    """It writes if they can. It may be called again, because the child goes on from its own events."""
+    writes = any(isinstance(each, Tool) and each.writes for agent in agents for each in agent.tools)
+    return replace(offered, writes=writes, repeatable=True, fitted=True)

@@ -1,0 +1,65 @@
+"""Fits a script's own functions into a run."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from assistants.evidence.checks import Verdict
+from assistants.extensions.wrapping import check_unsteered
+from assistants.kernel.events import Result
+from assistants.kernel.state import RunState
+from assistants.kernel.tools import ApprovalNeededError, Context, Tool, ToolError, as_text
+from assistants.specialists.review import review
+from assistants.specialists.team import Team
+from llm_os.python.passages import as_sources
+
+
+@dataclass
+class Cast:
+    team: Team
+    loop: asyncio.AbstractEventLoop  # the caller's, to which the clients that its async functions use may be bound
+    given: list[str] = field(default_factory=list)  # instructions
+    own: set[str] = field(default_factory=set)  # names of tools
+    cause: BaseException | None = None  # the last exception of the script's own code
+
+    async def called(self, name: str, function: Callable[[], Any]) -> Any:
+        async def there() -> Any:
+            value = function() if inspect.iscoroutinefunction(function) else await asyncio.to_thread(function)
+            return await value if inspect.isawaitable(value) else value
+
+        try:
+            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(there(), self.loop))
+        except (ToolError, ApprovalNeededError):
+            raise
+        except Exception as error:
+            self.cause = error
+            raise ToolError(f"{name} raised {type(error).__name__}: {error}") from error
+
+    def bound(self, tool: Tool) -> Tool:
+        if tool.fitted:
+            return tool
+        self.own.add(tool.name)
+
+        async def call(context: Context[Any], /, **values: Any) -> Result:
+            check_unsteered(tool, context, values)
+            leading = [context] if tool.takes_context else []
+            value = await self.called(tool.name, partial(tool.function, *leading, **values))
+            if isinstance(value, Result):
+                return value
+            return Result(sources=sources) if (sources := as_sources(value)) else Result(text=as_text(value))
+
+        return replace(tool, function=call, takes_context=True)
+
+    def review(self, history: Sequence[RunState], run: RunState, answer: str) -> tuple[Verdict | None, str]:
+        """What the script says and its functions return counts as given."""
+        calls = (call for each in (*history, run) for _, call in each.calls() if call.call.name in self.own)
+        replies = [call.result.text for call in calls if call.result and not call.result.failed]
+        return review(history, run, answer, [*self.team.told, *self.given, *replies[-200:]])
+
+
+# Of the run in hand, for an agent that is called as a tool.
+CAST: ContextVar[Cast] = ContextVar("cast")

@@ -1,0 +1,75 @@
+"""Reads what a script gives with a question: history, images, and the form that the answer must have."""
+
+import io
+import json
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from assistants.kernel.tools import faults
+from knowledge.text import storable
+from storage.errors import UserError
+
+MAX_IMAGE = 20 * 1024**2
+_STARTS_JSON = re.compile(r"[{\[]")
+
+
+def exchanges(messages: Iterable[Mapping[str, str]]) -> list[tuple[str, str]]:
+    """Pairs of a question and its answer."""
+    pairs: list[list[str]] = []
+    for message in messages:
+        role, content = (message.get("role"), message.get("content")) if isinstance(message, Mapping) else (None, None)
+        if role not in ("user", "assistant") or not isinstance(content, str):
+            raise UserError(
+                'History is an earlier result, or messages like {"role": "user" or "assistant", "content": "…"}.'
+            )
+        if not pairs or (role == "user" and pairs[-1][1]):
+            pairs.append(["", ""])
+        at = int(role == "assistant")
+        pairs[-1][at] = f"{pairs[-1][at]}\n\n{storable(content)}".strip()
+    return [(asked or "…", answer or "(No answer.)") for asked, answer in pairs]
+
+
+def image_address(image: str | Path | bytes) -> str:
+    from PIL import Image
+
+    if isinstance(image, str) and image.startswith(("data:image/", "http://", "https://")):
+        return image
+    try:
+        if (len(image) if isinstance(image, bytes) else Path(image).stat().st_size) > MAX_IMAGE:
+            raise UserError(f"An image is over {MAX_IMAGE // 2**20} MB; make it smaller.")
+        content = image if isinstance(image, bytes) else Path(image).read_bytes()
+        return f"data:{Image.open(io.BytesIO(content)).get_format_mimetype()};base64,{b64encode(content).decode()}"
+    except OSError as error:
+        raise UserError(f"An image cannot be read ({error.strerror or 'it is not a picture'}); check it.") from error
+
+
+class Form:
+    """A Pydantic model, or any type that Pydantic can check."""
+
+    def __init__(self, model: Any) -> None:
+        self._adapter: TypeAdapter[Any] = TypeAdapter(model)
+        schema = json.dumps(self._adapter.json_schema(), ensure_ascii=False)
+        self.instructions = f"Write your final answer as JSON that fits this schema, with nothing around it:\n{schema}"
+
+    def read(self, text: str) -> Any:
+        """A code fence or a sentence around the JSON does no harm."""
+        found = [text.strip()]
+        for start in list(_STARTS_JSON.finditer(text))[:50]:
+            with suppress(ValueError, RecursionError):
+                found.append(text[start.start() : json.JSONDecoder().raw_decode(text, start.start())[1]])
+        with suppress(ValidationError):
+            return self._adapter.validate_json(found[0])
+        return self._adapter.validate_json(max(found[1:] or found, key=len))
+
+    def fault_in(self, text: str) -> str:
+        try:
+            self.read(text)
+        except ValidationError as error:
+            return f"The answer is not JSON that fits the schema ({faults(error)[:1000]})."
+        return ""

@@ -1,0 +1,59 @@
+"""What a script gets back."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+from assistants.kernel.events import Usage
+from storage.errors import UserError
+
+
+@dataclass
+class Result:
+    """`citations`, `checks`, `steps`, `approvals` and `notices` are as in `llm-os ask --json`."""
+
+    text: str
+    status: Literal["done", "waiting", "failed", "cancelled"]
+    agent: str  # the name of the one that answered
+    run_id: str
+    conversation_id: str
+    citations: list[dict[str, Any]] = field(repr=False)
+    checks: list[dict[str, Any]] = field(repr=False)
+    steps: list[dict[str, Any]] = field(repr=False)
+    approvals: list[str]
+    notices: list[str] = field(repr=False)
+    usage: Usage = field(repr=False)
+    model_calls: int = field(repr=False)
+    cost: float | None = field(repr=False)  # in US dollars, if the models' prices are known
+    output: Any = field(default=None, repr=False)  # of the response model, or of a workflow's last step
+    state: dict[str, Any] = field(default_factory=dict, repr=False)  # of a workflow that is done
+
+    def __str__(self) -> str:
+        return self.text if self.status != "waiting" else f"Waiting for a decision on: {'; '.join(self.approvals)}"
+
+
+class RunError(UserError):
+    """A run failed or was stopped. `result` holds what it had done."""
+
+    def __init__(self, message: str, result: Result) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+Kind = Literal["text", "reasoning", "call", "result", "restart"]
+
+
+class Piece(str):
+    """A part of a stream. As a string it is new text of the answer, and is empty when something else happened."""
+
+    kind: Kind
+    name: str  # of the tool or the step
+    detail: str  # the reasoning, the arguments or the result
+
+    def __new__(cls, text: str = "", kind: Kind = "text", name: str = "", detail: str = "") -> Self:
+        piece = super().__new__(cls, text)
+        piece.kind, piece.name, piece.detail = kind, name, detail
+        return piece
+
+    @property
+    def text(self) -> str:
+        return str(self)

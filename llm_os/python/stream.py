@@ -1,0 +1,176 @@
+"""Sees one run of a script through, and tells what happens in it."""
+
+import asyncio
+import queue
+import threading
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from assistants.kernel import events as ev
+from assistants.kernel.context import result_text
+from assistants.kernel.journal import Journal
+from assistants.kernel.state import RunState
+from assistants.models.prices import cost_of
+from assistants.specialists.team import Team
+from llm_os.python.cast import CAST, Cast
+from llm_os.python.results import Piece, Result, RunError
+from llm_os.python.session import Session
+from llm_os.service.core import Account
+from llm_os.service.described import describe
+from llm_os.worker.identity import is_dead
+from llm_os.worker.script import Script
+from storage.errors import NotFoundError, UserError
+
+_PATIENCE_SECONDS = 5  # for a server that has picked the run up, only to set it aside
+_COPIED = ("status", "run_id", "conversation_id", "citations", "checks", "steps", "approvals", "notices")
+
+
+@dataclass(frozen=True)
+class Plan:
+    session: Session
+    account: Account
+    run_id: str
+    begin: "Callable[[Plan], None]"  # stores the run, or what lets it go on
+    advance: Callable[[Journal, Cast], Awaitable[object]]
+    complete: Callable[[Result, RunState], Awaitable[None]]  # fills in the output of a run that is done
+    shared: Any
+    options: dict[str, Any]  # of the worker's `Script`
+
+
+class Stream:
+    """Iterate it once, with `async for` or `for`; then it has `result`. Leaving early stops the run."""
+
+    result: Result
+
+    def __init__(self, plan: Callable[[], Plan]) -> None:
+        self._plan = plan
+
+    async def __aiter__(self) -> AsyncIterator[Piece]:
+        plan, loop, pieces = (
+            await asyncio.to_thread(self._plan),
+            asyncio.get_running_loop(),
+            asyncio.Queue[Piece | None](),
+        )
+        casts: list[Cast] = []
+
+        def put(piece: Piece | None) -> None:
+            with suppress(RuntimeError):  # the caller's loop has closed
+                loop.call_soon_threadsafe(pieces.put_nowait, piece)
+
+        async def advance(journal: Journal, team: Team) -> None:
+            casts.append(Cast(team, loop))
+            CAST.set(casts[-1])
+            journal.shared, journal.watch = plan.shared, _Teller(journal.state, put)
+            await plan.advance(journal, casts[-1])
+
+        script, scripts, told = Script(advance, lambda: put(None), **plan.options), plan.session.worker.scripts, False
+        if scripts.setdefault(plan.run_id, script) is not script:
+            raise UserError("That run is under way in this program; wait for it.")
+        try:
+            await asyncio.to_thread(plan.begin, plan)
+            while await _taken(plan) or not pieces.empty():
+                with suppress(TimeoutError):
+                    while (piece := await asyncio.wait_for(pieces.get(), 2)) is not None:
+                        told |= bool(piece)
+                        yield piece
+        except (asyncio.CancelledError, GeneratorExit):
+            with suppress(NotFoundError):
+                plan.account.conversations.stop(plan.account.conversations.run(plan.run_id).conversation_id)
+            raise
+        finally:
+            del scripts[plan.run_id]
+        self.result, state = await asyncio.to_thread(_result, plan)
+        if state.finished and state.finished.outcome != "done":
+            cause = casts[-1].cause if casts else None
+            raise RunError(state.finished.error or "The run was stopped.", self.result) from cause
+        if state.finished:
+            await plan.complete(self.result, state)
+            if not told:
+                yield Piece(self.result.text)
+
+    def __iter__(self) -> Iterator[Piece]:
+        if threading.current_thread().name == "scripts":
+            raise UserError("An async tool or step cannot use a sync form; await `run` instead.")
+        pieces, ended = queue.SimpleQueue[Piece | None](), threading.Event()
+
+        async def pump() -> None:
+            try:
+                async for piece in self:
+                    pieces.put(piece)
+            finally:
+                pieces.put(None)
+                ended.set()
+
+        future = asyncio.run_coroutine_threadsafe(pump(), _loop())
+        try:
+            yield from iter(pieces.get, None)
+            future.result()
+        finally:
+            if future.cancel():
+                ended.wait(_PATIENCE_SECONDS)
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    """The sync forms run here, since a notebook's own thread already has a running loop."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="scripts", daemon=True).start()
+    return loop
+
+
+async def _taken(plan: Plan) -> bool:
+    """Whether there is work left, which is now ours."""
+    deadline, name = time.monotonic() + _PATIENCE_SECONDS, plan.session.worker.name
+    while (taken := await asyncio.to_thread(plan.account.scripts.take, plan.run_id, name, is_dead)) is False:
+        if time.monotonic() > deadline:
+            raise UserError("Another program is working on that run; wait for it, or stop it in the app.")
+        await asyncio.sleep(0.1)
+    return bool(taken)
+
+
+def _result(plan: Plan) -> tuple[Result, RunState]:
+    run = plan.account.conversations.run(plan.run_id)
+    runs = plan.account.conversations.runs(run.conversation_id)
+    state, report = runs[run.id], describe(run, runs)
+    speaker = state
+    while speaker.steps and (last := speaker.steps[-1].calls) and last[0].call.name == "hand_off" and last[0].child:
+        speaker = last[0].child
+    facts = {key: report[key] for key in _COPIED}
+    facts |= {"usage": state.usage(), "model_calls": len(list(state.replies())), "cost": cost_of(state)}
+    return Result(state.answer, agent=speaker.started.agent, **facts), state
+
+
+class _Teller:
+    def __init__(self, state: RunState, put: Callable[[Piece], None]) -> None:
+        self._state = state
+        self._put = put
+        self._spoke = False
+
+    def __call__(self, event: ev.Event) -> None:
+        match event:
+            case ev.TextStreamed() if self._speaks(event):
+                if event.reasoning:
+                    self._put(Piece("", "reasoning", detail=event.reasoning))
+                if event.text:
+                    self._spoke = True
+                    self._put(Piece(event.text))
+            case ev.ModelAsked(continues=False) if self._spoke and self._speaks(event):
+                self._spoke = False
+                self._put(Piece("\n\n", "restart"))
+            case ev.CallStarted():
+                call = self._state.at(event.scope).steps[-1].calls[event.call].call
+                self._put(Piece("", "call", call.name, call.arguments))
+            case ev.CallFinished():
+                call = self._state.at(event.scope).steps[-1].calls[event.call].call
+                self._put(Piece("", "result", call.name, result_text(event.result)))
+
+    def _speaks(self, event: ev.Event) -> bool:
+        """The run itself speaks, and so does whoever it has handed off to."""
+        return all(
+            self._state.at(event.scope[:depth]).steps[step].calls[call].call.name == "hand_off"
+            for depth, (step, call) in enumerate(event.scope)
+        )

@@ -1,0 +1,68 @@
+"""Runs whose code is in a user's own Python program."""
+
+import time
+from collections.abc import Callable
+
+from sqlalchemy import delete, select
+
+from assistants.kernel.events import RunRetried, RunStarted
+from llm_os.service.conversations import Conversations, first_title
+from llm_os.service.history import entry, folded
+from llm_os.service.queueing import enqueue, last_position
+from storage import log
+from storage.errors import UserError
+from storage.jobs import LEASE_SECONDS
+from storage.store import Store
+from storage.tables import Command, Conversation, Job, Run, new_id
+
+
+class Scripts:
+    def __init__(self, store: Store, conversations: Conversations, user_id: str) -> None:
+        self._store = store
+        self._conversations = conversations
+        self._user_id = user_id
+
+    def start(self, run_id: str, started: RunStarted, conversation_id: str | None) -> None:
+        """Does nothing if this very run was started before."""
+        started = started.model_copy(update={"input": self._conversations.checked(started.input), "scripted": True})
+        if conversation_id and any(run.parked for run in self._conversations.runs(conversation_id, 1).values()):
+            raise UserError("The last run of that conversation is waiting; resume it first.")
+        with self._store.database.write() as session:
+            if session.get(Run, run_id):
+                first = RunStarted.model_validate_json(log.read(session, run_id)[0])
+                if (first.agent, first.input) != (started.agent, started.input):
+                    raise UserError("That key was used for a run with another input; choose a new key.")
+                return
+            title = first_title(started.input if started.graph is None else started.agent)
+            conversation = session.get(Conversation, conversation_id) if conversation_id else None
+            conversation = conversation or Conversation(id=new_id(), user_id=self._user_id, title=title, scripted=True)
+            enqueue(self._store, session, conversation, started, run_id)
+
+    def reopen(self, run_id: str) -> None:
+        """Lets a run that failed or was stopped go on from what it had finished."""
+        conversation_id = self._conversations.run(run_id).conversation_id
+        with self._store.database.write() as session:
+            run, state = session.get_one(Run, run_id), folded(session, run_id)
+            if not state.started.scripted:
+                raise UserError("No script made that run; use `llm-os runs resume`.")
+            if state.finished and state.finished.outcome != "done":
+                if run.position != last_position(session, conversation_id):
+                    raise UserError("That run's conversation has moved on; start a new run.")
+                log.append(session, run_id, state.seen, [entry(RunRetried())])
+                session.execute(delete(Command).where(Command.run_id == run_id))
+                self._store.jobs.remove(session, [run_id])
+                self._store.jobs.add(session, "run", run_id, queue=conversation_id)
+                run.status = "queued"
+
+    def take(self, run_id: str, worker: str, is_dead: Callable[[str], bool]) -> bool | None:
+        """Makes the run this worker's. False if a live process has it, and None if there is nothing to be done."""
+        self._conversations.run(run_id)
+        with self._store.database.write() as session:
+            job, state = session.scalar(select(Job).where(Job.subject == run_id)), folded(session, run_id)
+            if job is None or state.finished or state.open_approvals():
+                return None
+            if job.worker not in (None, worker) and job.lease_until > time.time() and not is_dead(job.worker or ""):
+                return False
+            job.worker, job.not_before, job.lease_until = worker, 0, time.time() + LEASE_SECONDS
+            self._store.database.after_commit(session, self._store.jobs.wake)
+            return True
