@@ -7,6 +7,8 @@ from hypothesis import settings as hypothesis_settings
 from assistants.models.endpoint import Endpoint
 from assistants.tools.sandbox import bubblewrap
 from assistants.tools.web import engine
+from llm_os.python.runner import Runner
+from llm_os.python.session import Session
 from llm_os.service.core import Service
 from llm_os.settings import Settings
 from llm_os.worker.dispatch import Worker
@@ -121,3 +123,11 @@ def hub():
         get_hf_file_metadata(hf_hub_url("Xenova/all-MiniLM-L6-v2", "config.json"))
     except Exception as error:
         pytest.skip(f"needs Hugging Face ({type(error).__name__})")
+
+
+@pytest.fixture
+def script(service, monkeypatch):
+    """Has the Python API work on the test's service."""
+    with Session(service) as session:
+        monkeypatch.setattr(Runner, "session", session)
+        yield session.account(None)

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Protocol, TypeVar, get_origin, get_type_hints
 
@@ -62,6 +62,7 @@ class Tool:
     writes: bool = False  # so it waits for the writing calls before it in its step
     repeatable: bool = True  # False if making the call again after a crash could do something twice
     needs_approval: bool = False
+    examples: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # a request, and the arguments for it
     fitted: bool = False  # it is ours, so a script's run need not wrap it as it does the script's own functions
     trusted: bool = False  # an admin lets it act without approval even after outside text was read
 

@@ -24,7 +24,7 @@ from assistants.specialists.reports import Reports
 from assistants.specialists.review import review
 from assistants.specialists.roles import ORCHESTRATOR, SPECIALISTS, STAGES, Role, prompt_of
 from assistants.specialists.staffing import Personal, Staffing
-from assistants.specialists.toolbox import Toolbox
+from assistants.specialists.toolbox import RESERVED, Toolbox
 from assistants.strategies.catalog import STRATEGIES
 from assistants.strategies.children import report_of
 from assistants.tools.library import read_document, search_first, search_library
@@ -120,8 +120,8 @@ class Team:
         resources = self._resources_of(role, profile)
         tools = [*self._tools(role, resources, leads=leads), *own]
         chain = [(model, profile), *([models["fallback"]] if "fallback" in models else [])]
-        names, speaks = [each.name for each in tools], leads or takes_over
-        voices = [replace(self._voice(role, resources, names, *each, speaks), takes_over=takes_over) for each in chain]
+        speaks = leads or takes_over
+        voices = [replace(self._voice(role, resources, tools, *each, speaks), takes_over=takes_over) for each in chain]
         reviewer = self.review if speaks else None
         return Agent(
             role.name, voices, tools, resources, profile.rounds, reviewer=reviewer, budget=self._staffing.budget
@@ -156,10 +156,11 @@ class Team:
         ]
 
     def _voice(
-        self, role: Role, resources: Resources, tools: list[str], model: Model, profile: Profile, speaks: bool
+        self, role: Role, resources: Resources, offered: list[Tool], model: Model, profile: Profile, speaks: bool
     ) -> Voice:
         """Only an assistant that speaks to the user is told about them."""
         started, personal = self._started, self._personal if speaks else Personal()
+        tools = [each.name for each in offered]
         instructions = prompt_of(role).render(
             instructions=role.instructions,
             tools=tools,
@@ -174,13 +175,11 @@ class Team:
             facts=personal.facts,
         )
         if profile.digest:
-            told = [
-                role.instructions * (role.name in self._own),
-                personal.instructions,
-                *(f.text for f in personal.facts),
-            ]
-            staged = instructions if role.name in STAGES else ""
-            return Voice(model, Digest(tools, profile.context_tokens, staged, "\n".join(filter(None, told))))
+            told = "\n".join(filter(None, [personal.instructions, *(fact.text for fact in personal.facts)]))
+            own = "" if role.name in RESERVED else role.instructions
+            return Voice(
+                model, Digest(offered, profile.context_tokens, instructions if role.name in STAGES else "", own, told)
+            )
         summariser, _ = self._staffing.models.get("cheap", (model, profile))
         return Voice(model, Transcript(instructions, model, self._staffing.pictures), summariser)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from assistants.kernel.loop import Agent
-from assistants.strategies.crew import prepared_by
+from assistants.strategies.crew import PROMPTS, prepared_by
 from assistants.strategies.debate import debate
 from assistants.strategies.direct import direct
 from assistants.strategies.hybrid import hybrid
@@ -34,6 +34,8 @@ STRATEGIES = {
     "deep-research": Strategy((4, 11), reporter="research"),
     "investment-report": Strategy((4, 4), reporter="finance"),
 }
+# The names of the calls that a strategy is made of.
+JOBS = frozenset([*PROMPTS["jobs"], *(f"strategy_{name}" for name in STRATEGIES), "read_notes"])
 
 
 def strategy_named(name: str) -> Strategy:

@@ -4,12 +4,79 @@ from pathlib import Path
 
 import click
 
-from llm_os.cli.invocation import Invocation, invoked
+from llm_os.cli.invocation import Invocation, invoked, printable
+from storage.errors import UserError
 
 
-@click.group("eval")
+class _Evaluate(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """With no command named, the arguments are those of `run`."""
+        implied = args and args[0] not in (*self.commands, "--help", "-h")
+        return super().parse_args(ctx, ["run", *args] if implied else args)
+
+
+@click.group("eval", cls=_Evaluate)
 def evaluate() -> None:
-    """Measure LLM OS on your own questions."""
+    """Measure LLM OS on your own questions. `llm-os eval CASES` is short for `llm-os eval run CASES`."""
+
+
+@evaluate.command()
+@click.argument("cases")
+@click.option("--model", "models", multiple=True, metavar="NAMES", help="By default, the one in the settings.")
+@click.option("--strategy", "strategies", multiple=True, default=["react"], metavar="NAMES", help="By default, react.")
+@click.option("--tools", multiple=True, default=["default"], help="default, none, or one set as names with commas.")
+@click.option("--memory", multiple=True, default=["on"], metavar="on,off", help="Whether a case's memory is recalled.")
+@click.option("--type", "kind", help="Only the cases of this type.")
+@click.option("--limit", type=click.IntRange(1), help="Only the first so many cases.")
+@click.option("--by", multiple=True, type=click.Choice(["language", "type"]), help="A row for each of these.")
+@click.option("--at-once", type=click.IntRange(1, 32), default=1, help="How many trials run together.")
+@click.option("--again", is_flag=True, help="Discard the stored trials of these cases' file first.")
+@click.option("--misses", is_flag=True, help="Also list the trials that failed.")
+@invoked
+def run(
+    call: Invocation,
+    cases: str,
+    models: tuple[str, ...],
+    strategies: tuple[str, ...],
+    tools: tuple[str, ...],
+    memory: tuple[str, ...],
+    kind: str | None,
+    limit: int | None,
+    by: tuple[str, ...],
+    at_once: int,
+    again: bool,
+    misses: bool,
+) -> None:
+    """Try CASES with each model, strategy, set of tools and state of memory; each of those may be repeated.
+
+    CASES is desk, live-facts, documents, or a file of lines like {"question": "…", "answer": "…"}. If it is
+    interrupted, the same command goes on with it.
+    """
+    from tabulate import tabulate
+
+    from llm_os.evaluation.cases import read_suite
+    from llm_os.evaluation.grid import cells_of, run_grid
+    from llm_os.evaluation.summary import Trial, readable, rows
+
+    def tell(trial: Trial) -> None:
+        click.echo(printable(f"{'fail' if trial.faults else 'pass'}  {trial.case}  {trial.cell}"), err=True)
+
+    suite, cells = read_suite(cases).selected(kind, limit), cells_of(call.service, models, strategies, tools, memory)
+    if suite.in_prose:
+        click.echo(f"{suite.in_prose} cases are left out, because their answer is not one number.", err=True)
+    if again:
+        call.account.trials.remove(suite.name)
+    trials = run_grid(call.service, call.account, suite, cells, tell, at_once)
+    figures = rows(trials, by)
+    for row in figures if call.as_json else ():
+        call.show({"suite": suite.name, **row}, "")
+    if not call.as_json:
+        call.show({}, tabulate(map(readable, figures), "keys", disable_numparse=True))
+    for trial in (each for each in trials if misses and each.faults):
+        said = f"\n{trial.case} ({trial.cell}): {'; '.join(trial.faults)}\n{trial.question}\n{trial.answer}"
+        call.show(trial.model_dump(), said)
+    if errors := [each.error for each in trials if each.error]:
+        raise UserError(f"{len(errors)} trials ended in an error and count as failed: {errors[0]}")
 
 
 @evaluate.command()

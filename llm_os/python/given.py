@@ -65,6 +65,9 @@ class Form:
                 found.append(text[start.start() : json.JSONDecoder().raw_decode(text, start.start())[1]])
         with suppress(ValidationError):
             return self._adapter.validate_json(found[0])
+        if not found[1:]:
+            with suppress(ValidationError):  # one word of a choice, without its quotes
+                return self._adapter.validate_python(found[0].strip("`\n ."))
         return self._adapter.validate_json(max(found[1:] or found, key=len))
 
     def fault_in(self, text: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from knowledge.folders import add_file
+from knowledge.library import Library as Shelved
 from llm_os.python.session import Session, current
 from storage.errors import UserError
 
@@ -18,9 +19,22 @@ class Library:
 
     def add(self, *paths: str | Path, vectors: bool = True) -> None:
         """Returns when the files can be searched; without `vectors`, by keyword. One that is there is left as it is."""
+        library = self._library()
+        self._settle([add_file(library, Path(path), Path(path).name).document.id for path in paths], vectors)
+
+    def add_bytes(self, name: str, content: bytes, *, vectors: bool = True) -> None:
+        self._settle([self._library().add(name, content).document.id], vectors)
+
+    def search(self, query: str, k: int = 5) -> list[dict[str, Any]]:
+        hits = self._library().search(query, k)
+        return [{"document": hit.document, "page": hit.page, "text": hit.text, "score": hit.score} for hit in hits]
+
+    def _library(self) -> Shelved:
+        return (self.session or current()).account(self._user).library
+
+    def _settle(self, ids: list[str], vectors: bool) -> None:
         session = self.session or current()
-        library, store = session.account(self._user).library, session.service.store
-        ids = [add_file(library, Path(path), Path(path).name).document.id for path in paths]
+        library, store = self._library(), session.service.store
         session.embedding += vectors
         try:
             with store.database.write() as transaction:  # for documents that were left unfinished
@@ -35,7 +49,3 @@ class Library:
             session.embedding -= vectors
         if failed := next((each for each in library.documents(ids) if each.error), None):
             raise UserError(f"{failed.name}: {failed.error}")
-
-    def search(self, query: str, k: int = 5) -> list[dict[str, Any]]:
-        hits = (self.session or current()).account(self._user).library.search(query, k)
-        return [{"document": hit.document, "page": hit.page, "text": hit.text, "score": hit.score} for hit in hits]

@@ -1,7 +1,7 @@
 """The `tool` decorator."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, overload
 
@@ -9,13 +9,18 @@ from assistants.kernel import tools
 from assistants.kernel.tools import Tool
 
 Context = tools.ScriptContext
+Examples = Mapping[str, Mapping[str, Any]]
 
 
 @overload
 def tool(function: Callable[..., Any], /) -> Tool: ...
 @overload
 def tool(
-    *, name: str | None = None, read_only: bool = False, needs_approval: bool | None = None
+    *,
+    name: str | None = None,
+    read_only: bool = False,
+    needs_approval: bool | None = None,
+    examples: Examples | None = None,
 ) -> Callable[[Callable[..., Any]], Tool]: ...
 def tool(
     function: Callable[..., Any] | None = None,
@@ -24,11 +29,13 @@ def tool(
     name: str | None = None,
     read_only: bool = False,
     needs_approval: bool | None = None,
+    examples: Examples | None = None,
 ) -> Any:
     """Makes a typed function, sync or async, a tool. The model is told its signature and its docstring.
 
     Calls that only read run in parallel, and are made again after a crash. Others run in order, never twice unasked,
     and unless `needs_approval` is given they wait for approval once the conversation has read a document or a page.
+    `examples` has the arguments for a request or two, and is shown only to the smallest models.
     """
 
     def made(function: Callable[..., Any]) -> Tool:
@@ -42,6 +49,7 @@ def tool(
             writes=not read_only,
             repeatable=read_only,
             needs_approval=bool(needs_approval),
+            examples=examples or {},
             trusted=needs_approval is False,
         )
 

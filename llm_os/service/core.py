@@ -1,6 +1,8 @@
 """The service that every face calls, and the part of it that belongs to one user."""
 
+import copy
 import re
+import shutil
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -71,6 +73,15 @@ class Service:
         skills, scripts = Skills(store, user.id), Scripts(store, conversations, user.id)
         trials = Trials(store.database, user.id)
         return Account(user, library, conversations, imports, memory, skills, assistants, scripts, trials)
+
+    def scratch(self, folder: Path) -> "Service":
+        """The same models, tools and guardrails, over users and data of its own in `folder`."""
+        other = copy.copy(self)
+        other.store, other.history = Store(folder, None), History()
+        other.accounts, other.engine = Accounts(other.store.database), Engine(other.store, self.search_models.chosen)
+        if (glossaries := self.store.home / "glossaries").is_dir():
+            shutil.copytree(glossaries, folder / glossaries.name)
+        return other
 
     def sec_contact(self) -> str:
         """The SEC asks every program for its operator's name and email address."""

@@ -3,23 +3,24 @@
 import json
 from datetime import UTC, datetime, timedelta
 from html import escape
+from itertools import islice
 
 import streamlit as st
 
 from assistants.kernel.context import result_text, text_of
-from assistants.kernel.events import Usage
 from assistants.kernel.state import RunState
 from assistants.kernel.timeline import Span, timeline
+from assistants.kernel.workflow import mermaid
 from assistants.models.prices import cost_of, price
 from llm_os.service.core import Account
-from llm_os.web import documents
+from llm_os.web import documents, evaluations, spending
 from llm_os.web.fork_view import open_fork
 from llm_os.web.markup import plain
 from llm_os.web.sign_in import require_sign_in
 from llm_os.web.strings import t
 from llm_os.web.widgets import explained, rich
 
-_LISTED = 25
+_LISTED, _SPANS = 25, 2000
 _BUSY = ("queued", "running")
 _ICONS = {"queued": "schedule", "running": "progress_activity", "waiting": "front_hand", "done": "check_circle"}
 
@@ -32,25 +33,30 @@ def show(account: Account) -> None:
             busy = account.conversations.run(run_id).status in _BUSY
             st.fragment(_run, run_every=1 if busy else None)(account, run_id, busy)
             return
-        if working := list(account.library.work(account.library.documents()))[:5]:
-            st.subheader(t("jobs"), anchor=False)
-            documents.show_list(account, working, "activity-")
-        busy = any(run.status in _BUSY for run in account.conversations.recent_runs(_LISTED))
-        st.fragment(_runs, run_every=2 if busy else None)(account, busy)
+        runs, evaluated = st.tabs([t("runs"), t("evaluations")], key="activity-tab", on_change="rerun")
+        if evaluated.open:
+            with evaluated:
+                evaluations.show(account)
+            return
+        with runs:
+            if working := list(account.library.work(account.library.documents()))[:5]:
+                st.subheader(t("jobs"), anchor=False)
+                documents.show_list(account, working, "activity-")
+            busy = any(run.status in _BUSY for run in account.conversations.recent_runs(_LISTED))
+            st.fragment(_runs, run_every=2 if busy else None)(account, busy)
 
 
 def _runs(account: Account, was_busy: bool) -> None:
     require_sign_in()
     limit = st.session_state.get("runs-listed", _LISTED)
     runs = account.conversations.recent_runs(limit + 1)
-    st.subheader(t("runs"), anchor=False)
     if not runs:
         st.caption(t("no_runs"))
     for run in runs[:limit]:
         state = account.conversations.state(run.id)
         with st.container(key=f"run-{run.id}", gap=None):
             icon = f":material/{_ICONS.get(run.status, 'error')}:"
-            if st.button(plain(state.started.input[:100]), key=f"open-run-{run.id}", icon=icon, type="tertiary"):
+            if st.button(plain(_title(state)[:100]), key=f"open-run-{run.id}", icon=icon, type="tertiary"):
                 st.query_params["run"] = run.id
                 st.rerun()
             st.caption(plain(f"{t(f'status_{run.status}')} · {_facts(state)}"))
@@ -65,19 +71,22 @@ def _runs(account: Account, was_busy: bool) -> None:
 def _run(account: Account, run_id: str, was_busy: bool) -> None:
     require_sign_in()
     run, state = account.conversations.run(run_id), account.conversations.state(run_id)
-    st.text(state.started.input[:1000])
+    st.text(_title(state)[:1000])
     link = f'<a href="/?c={run.conversation_id}">{t("open_chat")}</a>'
     rich(f'<p class="quiet">{t(f"status_{run.status}")} · {escape(_facts(state))} · {link}</p>', "run-facts")
     if state.finished and state.finished.error:
         st.error(plain(state.finished.error), icon=":material/error:")
-    spans, key = list(timeline(state).walk()), f"span-{run_id}"
+    for each in list(state.runs())[:20]:
+        if graph := each.started.graph:
+            st.mermaid_chart(mermaid(graph, each))
+    spans, key = list(islice(timeline(state).walk(), _SPANS)), f"span-{run_id}"
     chosen = st.session_state.get(key)
     rows = (_row(index, depth, span, spans[0][1], index == chosen) for index, (depth, span) in enumerate(spans))
     if clicked := rich("".join(rows), "timeline"):
         st.session_state[key] = clicked[1]
         st.rerun()
     if chosen and chosen < len(spans):
-        _details(account, run_id, spans[chosen][1])
+        _details(account, run_id, spans[chosen][1], forks=not state.started.scripted)
     else:
         st.caption(t("pick_span"))
     if was_busy and run.status not in _BUSY:
@@ -97,15 +106,15 @@ def _row(index: int, depth: int, span: Span, whole: Span, chosen: bool) -> str:
     )
 
 
-def _details(account: Account, run_id: str, span: Span) -> None:
+def _details(account: Account, run_id: str, span: Span, *, forks: bool) -> None:
     st.subheader(plain(span.name), anchor=False)
-    if span.fork_at is not None and st.button(t("fork_here"), icon=":material/fork_right:"):
+    if forks and span.fork_at is not None and st.button(t("fork_here"), icon=":material/fork_right:"):
         open_fork(run_id, span.fork_at, None)
     if span.call:
         st.code(span.call.call.arguments, "json", wrap_lines=True)
         st.code(result_text(span.call.result) if span.call.result else "", None, wrap_lines=True)
     elif span.kind == "model":
-        st.caption(plain(_used(span.usage, price(span.name, span.usage))))
+        st.caption(plain(spending.used(span.usage, price(span.name, span.usage))))
     for number, seq in enumerate(span.requests, 1):
         with st.expander(t("request_n", n=number), expanded=number == len(span.requests)):
             if (request := account.conversations.request(run_id, seq)) is None:
@@ -128,11 +137,11 @@ def _said(message: dict[str, object]) -> str:
     return "\n".join(filter(None, [text_of(message), calls]))
 
 
+def _title(state: RunState) -> str:
+    started = state.started
+    return f"{started.agent}: {started.input}" if started.graph else started.input
+
+
 def _facts(state: RunState) -> str:
     local = datetime.fromtimestamp(state.started.at, UTC) - timedelta(minutes=st.context.timezone_offset or 0)
-    return f"{local:%Y-%m-%d %H:%M} · {state.seconds:.1f} s · {_used(state.usage(), cost_of(state))}"
-
-
-def _used(usage: Usage, cost: float | None) -> str:
-    tokens = t("tokens_used", given=usage.input_tokens, made=usage.output_tokens)
-    return f"{tokens} · {t('cost_unknown') if cost is None else f'${cost:.4f}'}"
+    return f"{local:%Y-%m-%d %H:%M} · {state.seconds:.1f} s · {spending.used(state.usage(), cost_of(state))}"

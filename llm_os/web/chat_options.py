@@ -64,7 +64,7 @@ def show(account: Account, conversation: Conversation | None) -> None:
             offered,
             offered.index(strategy),
             format_func=t,
-            captions=[t(f"{name}_note") for name in offered],
+            captions=list(map(_strategy_note, offered)),
             key=key,
             on_change=lambda: st.session_state.update(strategy=st.session_state[key]),
         )
@@ -80,6 +80,12 @@ def show(account: Account, conversation: Conversation | None) -> None:
             st.multiselect(
                 t("limit_to"), names, format_func=names.__getitem__, placeholder=t("all_documents"), width=420, **within
             )
+
+
+def _strategy_note(name: str) -> str:
+    fewest, most = STRATEGIES[name].calls
+    cost = t("strategy_cost", calls=f"{fewest}–{most}" if fewest < most else most)
+    return t(f"{name}_note") if most == 1 else f"{t(f'{name}_note')} · {cost}"
 
 
 def _former_name(account: Account, document_id: str) -> str:

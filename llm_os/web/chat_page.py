@@ -205,7 +205,7 @@ def _turns(account: Account, conversation: Conversation, runs: dict[str, RunStat
                 # Redrawing takes processor time from a built-in model, which writes slowly anyway.
                 local = (run.started.model or "").startswith("builtin:")
                 st.fragment(_follow, run_every=1.0 if local else 0.25)(account, conversation.id, run_id, run, sources)
-            if run is states[-1] and run.finished and run.finished.outcome != "done":
+            if run is states[-1] and run.finished and run.finished.outcome != "done" and not run.started.scripted:
                 again = (
                     run.started.input,
                     [attachment.id for attachment in run.started.attachments],

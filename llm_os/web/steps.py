@@ -18,12 +18,16 @@ from llm_os.web.strings import STRINGS, t
 from llm_os.web.widgets import rich
 
 _LANGUAGES = {("run_python", "code"): "python", ("run_sql", "query"): "sql", ("run_shell", "command"): "bash"}
+_MAX_SHOWN = 100
 _UNSHOWN = ("specialist", "report", "question", "assistant", "number")
 
 
 def show_steps(conversation_id: str, key: str, run: RunState, sources: Mapping[int, Source], *, over: bool) -> None:
     said = {id(step.calls[0]): step.reply.text.strip() for step in run.steps if step.calls}
-    for number, (_, call) in enumerate(run.calls(nested=False)):
+    calls = list(enumerate(run.calls(nested=False)))
+    if len(calls) > _MAX_SHOWN:
+        st.caption(t("more_steps", n=len(calls) - _MAX_SHOWN))
+    for number, (_, call) in calls[-_MAX_SHOWN:]:
         if text := said.get(id(call)):
             clickable(answer_html(text, sources), f"said-{key}-{number}", sources)
         if call.call.name in ("read_notes", "update_notes"):
@@ -71,8 +75,8 @@ def _arguments(call: CallState) -> None:
 def _outcome(conversation_id: str, call: CallState, sources: Mapping[int, Source]) -> str:
     if (result := call.result) is None:
         return answer_html(call.child.text, sources) if call.child else ""
-    if result.final and not result.failed:  # it is the answer
-        return ""
+    if not result.failed and (result.final or (call.child and call.child.started.graph)):
+        return ""  # it is the answer, or gathers what the steps inside it show
     text = answer_html(result.text, sources) if call.child else f'<p class="said">{escape(result.text[:1200])}</p>'
     links = " · ".join(link_html(conversation_id, file) for file in result.files[:30])
     return text * bool(result.text) + f"<p>{links}</p>" * bool(links) + chips(result.sources)

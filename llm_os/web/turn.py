@@ -9,9 +9,11 @@ from assistants.evidence.citations import cited
 from assistants.evidence.sources import Source
 from assistants.kernel.events import Guarded
 from assistants.kernel.state import RunState
+from assistants.models.prices import cost_of
 from assistants.specialists.roles import ORCHESTRATOR
 from assistants.tools.memory import Notes, latest_notes
 from llm_os.service.core import Account
+from llm_os.web import spending
 from llm_os.web.approval import show_approval
 from llm_os.web.files import export_html, show_files
 from llm_os.web.fork_view import open_fork
@@ -50,7 +52,7 @@ def show_reply(
         used = cited(run.answer, sources, run.checks)
         html += chips(used or run.sources()[:12], t("sources" if used else "consulted"))
         if run.answer:
-            links = _actions(run_id) + export_html(conversation_id, run_id)
+            links = _actions(run_id, run) + export_html(conversation_id, run_id)
             html += f'<div class="foot">{tally_html(verdict, sources)}{links}</div>'
     if html:
         match clickable(html, f"answer-{run_id}", sources, verdict.marked if verdict else ()):
@@ -60,7 +62,12 @@ def show_reply(
         st.caption(plain(t(f"notice_{notice[0]}", model=notice[1])))
     for said in dict.fromkeys(_guarded(each) for each in run.guarded if each.scope or each.tool or not each.reason):
         st.caption(f":material/shield: {plain(said)}")
-    if run.parked:
+    if finished and (strategy := run.started.strategy) != "react":
+        spent = spending.used(run.usage(), cost_of(run))
+        st.caption(plain(t("strategy_used", strategy=t(strategy), n=len(list(run.replies())), used=spent)))
+    if run.stranded:
+        st.caption(t("stranded"))
+    elif run.parked:
         for asked in run.open_approvals():
             show_approval(run_id, asked, run.at(asked.scope).steps[-1].calls[asked.call].call.name)
     elif not finished:
@@ -83,6 +90,6 @@ def _guarded(event: Guarded) -> str:
     return t("guard_blocked" if event.reason else "guard_changed", what=what, hook=event.hook, reason=event.reason)
 
 
-def _actions(run_id: str) -> str:
-    trace = f'<a href="/activity?run={run_id}">{t("trace")}</a>'
-    return f'<span class="export quiet"><button data-again="0">{t("redo")}</button> {trace}</span>'
+def _actions(run_id: str, run: RunState) -> str:
+    redo = "" if run.started.scripted else f'<button data-again="0">{t("redo")}</button> '
+    return f'<span class="export quiet">{redo}<a href="/activity?run={run_id}">{t("trace")}</a></span>'

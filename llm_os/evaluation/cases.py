@@ -1,0 +1,100 @@
+"""The cases of an evaluation, from a user's file or a suite that is shipped."""
+
+import hashlib
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
+
+from knowledge.library import Library
+from llm_os.evaluation import desk
+from llm_os.evaluation.lines import read_lines
+from llm_os.evaluation.numbers import sole_figure
+from llm_os.evaluation.retrieval import Evidence
+from llm_os.service.core import SAMPLE
+from storage.errors import NotFoundError, UserError
+
+SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("suites").glob("*.jsonl"))}
+MAX_BYTES = 50 * 1024**2
+
+Texts = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+
+
+class Case(BaseModel, extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True):
+    id: str = ""
+    type: str = ""
+    question: str = Field(min_length=1)
+    instructions: str = ""
+    tools: Texts | None = None  # None for those of the app's own assistant
+    memory: Texts = []
+    documents: Texts = []
+    evidence: list[Evidence] = []  # FinanceBench's way to name the documents
+    justification: str | None = None  # FinanceBench's, and not used
+
+    answer: str = ""
+    tolerance: float | None = Field(None, ge=0)
+    contains: Texts = []
+    excludes: Texts = []
+    calls: Texts = []
+    unknown: bool = False
+    tickets: dict[str, dict[str, Any]] | None = None  # how the desk must have changed
+
+    @model_validator(mode="after")
+    def _can_fail(self) -> "Case":
+        if not (self.answer or self.contains or self.excludes or self.calls or self.unknown or self.tickets):
+            raise ValueError("it says nothing of what passes")
+        desk.changed(self.tickets or {})
+        self.id = self.id or self.digest[:8]
+        return self
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()
+
+    @property
+    def language(self) -> str:
+        return "zh" if re.search(r"[\u3400-\u9fff]", self.question) else "en"
+
+    @property
+    def document_names(self) -> list[str]:
+        return sorted({*self.documents, *(each.document for each in self.evidence)})
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    folder: Path
+    cases: list[Case]
+    in_prose: int  # FinanceBench's cases whose answer is no number, which code cannot score
+
+    def selected(self, kind: str | None, limit: int | None) -> "Suite":
+        if not (cases := [case for case in self.cases if kind in (None, case.type)][:limit]):
+            types = ", ".join(sorted({case.type for case in self.cases} - {""})) or "none"
+            raise UserError(f"No case is left that code can score; the types of those that it can are: {types}.")
+        return replace(self, cases=cases)
+
+    def document(self, name: str, library: Library) -> bytes:
+        """From beside the file, from `pdfs/` there, or else from the user's library."""
+        for path in (self.folder / name, self.folder / "pdfs" / name, *([SAMPLE] if name == SAMPLE.name else [])):
+            if path.is_file():
+                return path.read_bytes()
+        try:
+            return library.content(library.named(name).id)
+        except NotFoundError as error:
+            raise UserError(f"{name} is neither beside the cases nor in your library; put it in one.") from error
+
+
+def read_suite(name: str) -> Suite:
+    if not (path := Path(name) if Path(name).is_file() else SHIPPED.get(name)):
+        raise UserError(f"There is no file {name}; name a file of cases, or one of: {', '.join(SHIPPED)}.")
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"The file is over {MAX_BYTES // 2**20} MB; split it.")
+    cases = read_lines(path.read_bytes(), Case, '{"question": "…", "answer": "…"}')
+    if twice := [key for key, count in Counter(case.id for case in cases).items() if count > 1]:
+        raise UserError(f"Two cases are alike, or have the id {twice[0]}; change one.")
+    scored = [case for case in cases if not (case.evidence and case.answer) or sole_figure(case.answer)]
+    title = name if path == SHIPPED.get(name) else "/".join(path.resolve().parts[-2:])
+    return Suite(title, path.parent, scored, len(cases) - len(scored))
