@@ -20,3 +20,7 @@ def phrase(text: str) -> str:
         re.sub(r"(?<=\w\w)ies$", "y", word).removesuffix("s") if len(word) > 3 else word for word in words(text)
     )
     return f" {' '.join(singular)} "
+
+
+def language_of(text: str) -> str:
+    return "zh" if re.search(r"[\u3400-\u9fff]", text) else "en"

@@ -14,6 +14,7 @@ from assistants.kernel.context import check_fits, clip, cost, defused, exchange,
 from assistants.kernel.model import Message
 from assistants.kernel.state import RunState
 from assistants.kernel.tools import Tool
+from knowledge.words import language_of
 
 _TEXT = tomllib.loads(Path(__file__).with_name("digest.toml").read_text(encoding="utf-8"))
 _MAX_EXAMPLES = 12
@@ -45,7 +46,7 @@ class Digest:
     def _choosing(self, history: Sequence[RunState], run: RunState, tools: Sequence[Tool]) -> list[Message]:
         messages = [self._system(_TEXT["choosing" if tools else "alone"])]
         if not self.instructions and all(each.name != "web_search" for each in self.tools):
-            messages += _shown(_TEXT["offline"])
+            messages += _shown(_TEXT["offline"][language_of(run.started.input)])
         for example in list(_examples(tools))[:_MAX_EXAMPLES]:
             messages += _called(example)
         # An earlier answer that came from a tool would teach the model to answer without one.

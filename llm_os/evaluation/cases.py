@@ -1,7 +1,6 @@
 """The cases of an evaluation, from a user's file or a suite that is shipped."""
 
 import hashlib
-import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from knowledge.library import Library
+from knowledge.words import language_of
 from llm_os.evaluation import desk
 from llm_os.evaluation.lines import read_lines
 from llm_os.evaluation.numbers import sole_figure
@@ -56,7 +56,7 @@ class Case(BaseModel, extra="forbid", coerce_numbers_to_str=True, str_strip_whit
 
     @property
     def language(self) -> str:
-        return "zh" if re.search(r"[\u3400-\u9fff]", self.question) else "en"
+        return language_of(self.question)
 
     @property
     def document_names(self) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from assistants.evidence.figures import Figure
 from knowledge.words import phrase
 from llm_os.evaluation import desk
 from llm_os.evaluation.cases import Case
@@ -10,13 +11,18 @@ from llm_os.evaluation.numbers import gives, new_figures, sole_figure
 
 _FILINGS_TOLERANCE = 0.01  # FinanceBench's own answers are rounded loosely
 _ADMITS = re.compile(
-    r"""(?:can\s?not|can't|unable\sto|not\sable\sto|do\snot|don't|no\sway\sto)\s(?:\w+\s){0,2}
-        (?:know|tell|say|check|look|access|provide|give|see|browse|retrieve|fetch|get|verify|confirm|determine|have)\b
-      | \bno\s(?:\w+\s)?access\b
-      | (?:无法|不能|没法|没有办法|无从).{0,8}(?:知|获取|获得|查|提供|访问|告诉|确定|确认|联网|给出) | 不知道 | 不清楚
-      | 没有.{0,8}(?:实时|联网|访问)""",
+    r"""\b(?:I|we)(?:'m|\sam|\sare)?\s(?:\w+\s)?(?:can\s?not|can't|unable\sto|not\sable\sto|have\sno\sway\s\w+)\s
+        (?:\w+\s){0,2}(?:know|tell|say|check|look|access|provide|give|browse|retrieve|fetch|get|verify|confirm|determin)
+      | \bI(?:\s(?:do\snot|don't)\sknow|(?:'m|\sam)\snot\ssure)
+      | \b(?:(?:not|n't|don't)\shave|lack|no|without)\s(?:[\w-]+,?\s){0,3}
+        (?:access|data|information|internet|ability|real-time|live)\b
+      | \b(?:data|information)\sis(?:\snot|n't)\savailable
+      | (?:无法|不能|没法|没有办法|无从).{0,8}(?:知|获取|获得|查|提供|访问|告诉|确定|确认|联网|给出)
+      | 不(?:知道|清楚)(?![你您]) | 没有.{0,8}(?:实时|联网|访问)""",
     re.VERBOSE | re.IGNORECASE,
 )
+# Where one of these is expected, the first one in the answer is its verdict.
+_VERDICTS = [re.compile(each) for each in (r"(?i)\b(?:yes|no)\b", r"(?<![A-Za-z])[A-E](?![A-Za-z])")]
 
 
 def faults(case: Case, answer: str, called: list[str], tickets: desk.Tickets) -> Iterator[str]:
@@ -28,17 +34,24 @@ def faults(case: Case, answer: str, called: list[str], tickets: desk.Tickets) ->
     yield from (f"{name} was not called" for name in case.calls if name not in called)
     if case.unknown and not _ADMITS.search(answer.replace("’", "'")):
         yield "it does not admit that it cannot know"
-    elif case.unknown and new_figures(answer, case.question):
+    elif case.unknown and any(map(_is_amount, new_figures(answer, case.question))):
         yield "it gives a figure all the same"
     if case.tickets is not None:
         yield from desk.differences(tickets, desk.changed(case.tickets))
 
 
 def is_expected(case: Case, answer: str) -> bool:
+    if verdict := next((each for each in _VERDICTS if each.fullmatch(case.answer.rstrip("."))), None):
+        return bool((given := verdict.search(answer)) and given[0].lower() == case.answer.rstrip(".").lower())
     if (figure := sole_figure(case.answer)) is None:
         return _holds(answer, case.answer)
     default = _FILINGS_TOLERANCE if case.evidence else 0
     return gives(answer, figure, case.question, default if case.tolerance is None else case.tolerance)
+
+
+def _is_amount(figure: Figure) -> bool:
+    """A plain whole number may be a date, a name or a telephone number."""
+    return not figure.is_bare or figure.digits[1] - figure.digits[0] > len(str(int(figure.value)))
 
 
 def _holds(answer: str, text: str) -> bool:
