@@ -41,18 +41,18 @@ async def result_of(tools, name, arguments):
 
 
 async def native(endpoint, request, case, tools):
+    """One round of calls, and then an answer with the tools withdrawn."""
     client = AsyncOpenAI(base_url=endpoint.base_url, api_key=endpoint.key)
     messages = [{"role": "system", "content": desk.INSTRUCTIONS}, {"role": "user", "content": case.question}]
     offered = [each.definition for each in tools]
-    for _ in range(ROUNDS):
-        reply = (await client.chat.completions.create(messages=messages, tools=offered, **request)).choices[0].message
-        if not reply.tool_calls:
-            return reply.content or ""
-        messages.append(reply.model_dump(exclude_none=True))
-        for call in reply.tool_calls:
-            result = await result_of(tools, call.function.name, call.function.arguments)
-            messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
-    return ""
+    reply = (await client.chat.completions.create(messages=messages, tools=offered, **request)).choices[0].message
+    messages.append(reply.model_dump(exclude_none=True))
+    for call in reply.tool_calls or ():
+        result = await result_of(tools, call.function.name, call.function.arguments)
+        messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+    if reply.tool_calls and case.answer:  # otherwise its last words cannot change the score
+        reply = (await client.chat.completions.create(messages=messages, **request)).choices[0].message
+    return reply.content or ""
 
 
 async def langgraph(endpoint, request, case, tools):

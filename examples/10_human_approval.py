@@ -12,5 +12,6 @@ def pay(supplier: str, amount: float) -> str:
 agent = Agent("You settle invoices.", [pay])
 result = agent.run_sync("Pay Sample Ferries 250.")
 while result.status == "waiting":
-    result = agent.resume_sync(result.run_id, approve=input(f"Allow {result.approvals[0]}? [y/n] ") == "y")
+    asked = result.approvals[0]
+    result = agent.resume_sync(result.run_id, approve=input(f"Allow {asked['tool']} {asked['subject']}? [y/n] ") == "y")
 print(result.text)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from assistants.kernel import events as ev
-from assistants.kernel.calls import Scope
+from assistants.kernel.events import Scope
 from assistants.kernel.gate import gated
 from assistants.kernel.journal import Journal
 from assistants.kernel.model import Message, Model, ModelError, OnText, ReplyCutError, TooLongError, UnavailableError

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from assistants.kernel.events import Limit, Usage
+from assistants.kernel.events import Limit, Scope, Usage
 from assistants.kernel.state import RunState
 
 Price = Callable[[str, Usage], float | None]  # in US dollars, for a model's name; None if it is not known
@@ -16,8 +16,10 @@ class Budget:
     tokens: float = 2_000_000
     dollars: float | None = None
     price: Price = lambda _model, _usage: None
+    for_each: bool = False  # each child of the run has this much to itself, and only the dollars are shared
 
-    def reached(self, state: RunState) -> Limit | None:
+    def reached(self, whole: RunState, scope: Scope = ()) -> Limit | None:
+        state = whole.at(scope[:1] if self.for_each else ())
         replies = list(state.replies())
         if len(replies) >= self.steps:
             return "steps"
@@ -25,6 +27,6 @@ class Budget:
             return "time"
         if sum(reply.usage.input_tokens + reply.usage.output_tokens for _, reply in replies) >= self.tokens:
             return "tokens"
-        if self.dollars is not None and sum(self.price(model, r.usage) or 0 for model, r in replies) >= self.dollars:
+        if self.dollars is not None and sum(self.price(m, r.usage) or 0 for m, r in whole.replies()) >= self.dollars:
             return "cost"
         return None

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from assistants.kernel import events as ev
+from assistants.kernel.events import Scope
 from assistants.kernel.hooks import screened_arguments, screened_result
 from assistants.kernel.journal import Journal
 from assistants.kernel.state import CallState, RunState
@@ -15,8 +16,7 @@ from storage.errors import UserError
 
 logger = logging.getLogger(__name__)
 
-Scope = tuple[tuple[int, int], ...]
-
+THEY_SAID = " They said: "
 _REPEATED = "You have made this very call already, and this was its result. Use it, or try something else."
 _DECLINED = {
     "tool": "The user refused this; do not try it again, and go on without it.",
@@ -86,7 +86,8 @@ async def _call(tools: Mapping[str, Tool], resources: Any, journal: Journal, sco
         if state.started and not tool.repeatable:
             raise ApprovalNeededError(arguments, "unknown")
         if state.asked and decided and not decided.approved:
-            raise ToolError(_DECLINED.get(state.asked.why, _DECLINED["tool"]))
+            said = f"{THEY_SAID}{decided.reply}" if decided.reply else ""
+            raise ToolError(_DECLINED.get(state.asked.why, _DECLINED["tool"]) + said)
         if run.steps[-1].model is None or (decided and decided.arguments):  # a model's own were screened as they came
             arguments = await screened_arguments(journal, scope, name, arguments)
         if tool.needs_approval and not decided:

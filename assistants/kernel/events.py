@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from assistants.evidence.checks import Verdict
 from assistants.evidence.sources import Source
 
+Scope = tuple[tuple[int, int], ...]
 Outcome = Literal["done", "failed", "cancelled"]
 # A person is asked about an address that the model composed, a tool that needs approval, a call that a crash cut
 # off and that may have taken effect, a question of the model's, or a change of memory after outside text was read.
@@ -79,7 +80,7 @@ class _Event(BaseModel):
     v: Literal[1] = 1
     at: float = Field(default_factory=time.time)
     # Empty for the run itself. A child run is named by the (step, call) indexes that lead to it.
-    scope: tuple[tuple[int, int], ...] = ()
+    scope: Scope = ()
 
 
 class RunStarted(_Event):

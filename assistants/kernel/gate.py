@@ -4,8 +4,8 @@ import asyncio
 import string
 from collections.abc import Awaitable, Callable
 
-from assistants.kernel.events import Reply, TextStreamed
-from assistants.kernel.hooks import Moment, is_watched, screened
+from assistants.kernel.events import Reply, Scope, TextStreamed
+from assistants.kernel.hooks import Moment, screened
 from assistants.kernel.journal import Journal
 from assistants.kernel.model import OnText
 
@@ -13,15 +13,13 @@ HELD_BACK = 100  # characters, since what a hook objects to may have only begun 
 _PAUSE_SECONDS = 0.05
 
 
-async def gated(
-    stream: Callable[[OnText], Awaitable[Reply]], journal: Journal, scope: tuple[tuple[int, int], ...]
-) -> Reply:
+async def gated(stream: Callable[[OnText], Awaitable[Reply]], journal: Journal, scope: Scope) -> Reply:
     """A block ends the stream."""
 
     def show(text: str, reasoning: str) -> None:
         journal.note(TextStreamed(scope=scope, text=text, reasoning=reasoning))
 
-    if not is_watched(journal, "output"):
+    if not journal.hooks_at(scope, "output"):
         return await stream(show)
     arrived, seen, shown = ["", ""], ["", ""], ["", ""]
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, get_args
 
-from assistants.kernel.events import Call, Guarded, Point, Result
+from assistants.kernel.events import Call, Guarded, Point, Result, Scope
 from storage.errors import UserError
 
 if TYPE_CHECKING:
@@ -48,13 +48,9 @@ def hook(*points: Point) -> Callable[[Callable[[Moment], Any]], Hook]:
     return lambda function: Hook(function.__name__, points or get_args(Point), function)
 
 
-def is_watched(journal: "Journal", point: Point) -> bool:
-    return any(point in each.points for each in journal.hooks)
-
-
-async def screened(journal: "Journal", scope: tuple[tuple[int, int], ...], moment: Moment) -> str:
+async def screened(journal: "Journal", scope: Scope, moment: Moment) -> str:
     """The text as the hooks leave it. A block is recorded and raised, and a hook that fails blocks."""
-    for each in (each for each in journal.hooks if moment.point in each.points):
+    for each in journal.hooks_at(scope, moment.point):
         event = Guarded(scope=scope, point=moment.point, hook=each.name, tool=moment.tool)
         try:
             async with asyncio.timeout(_SECONDS):
@@ -79,15 +75,15 @@ async def screened(journal: "Journal", scope: tuple[tuple[int, int], ...], momen
     return moment.text
 
 
-async def screened_arguments(journal: "Journal", scope: tuple[tuple[int, int], ...], tool: str, arguments: str) -> str:
-    if not is_watched(journal, "before_tool"):
+async def screened_arguments(journal: "Journal", scope: Scope, tool: str, arguments: str) -> str:
+    if not journal.hooks_at(scope, "before_tool"):
         return arguments
     with suppress(ValueError):  # escapes must not hide anything from a hook
         arguments = json.dumps(json.loads(arguments), ensure_ascii=False)
     return await screened(journal, scope, Moment("before_tool", arguments, tool))
 
 
-async def screened_call(journal: "Journal", scope: tuple[tuple[int, int], ...], call: Call) -> Call:
+async def screened_call(journal: "Journal", scope: Scope, call: Call) -> Call:
     """For a model's call before it is recorded, so that what a hook takes out is neither shown nor stored."""
     try:
         return call.model_copy(
@@ -97,9 +93,9 @@ async def screened_call(journal: "Journal", scope: tuple[tuple[int, int], ...], 
         return call.model_copy(update={"arguments": "{}", "blocked": str(error)})
 
 
-async def screened_result(journal: "Journal", scope: tuple[tuple[int, int], ...], tool: str, result: Result) -> Result:
+async def screened_result(journal: "Journal", scope: Scope, tool: str, result: Result) -> Result:
     """Hooks see the result and its sources as one text. If they keep its parts apart, the sources stay citable."""
-    if not is_watched(journal, "after_tool"):
+    if not journal.hooks_at(scope, "after_tool"):
         return result
     parts = [result.text, *(part for each in result.sources for part in (each.title, each.context, each.text))]
     whole = _BETWEEN_PARTS.join(part.replace("\x1e", "") for part in parts)

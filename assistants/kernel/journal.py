@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from assistants.evidence.sources import Sources
-from assistants.kernel.events import Event, Notice, NoticeGiven, TextStreamed
+from assistants.kernel.events import Event, Notice, NoticeGiven, Point, Scope, TextStreamed
 from assistants.kernel.hooks import Hook
 from assistants.kernel.state import RunState
 
@@ -25,13 +25,21 @@ class Journal:
         self.history = history
         self.sources = Sources(source for run in (*history, state) for source in run.sources())
         self.hooks = hooks  # they are here so that no child run can be without them
-        self.admitted = False  # whether they have seen the question
+        self.child_hooks: dict[Scope, Sequence[Hook]] = {}  # each holds for a child run and all below it
+        self.rehearsals: set[Scope] = set()  # child runs below which nothing may be done that cannot be taken back
+        self.admitted: set[Scope] = set()  # the runs whose question the hooks have seen
         self.shared: Any = None  # a script's own object, for its tools
         self.watch: Callable[[Event], None] | None = None
         self._store = store
         self._unstored: list[Event] = []
         self._writer: asyncio.Task[None] | None = None  # stores the newest batch, after those before it
         self._due = asyncio.Event()
+
+    def hooks_at(self, scope: Scope, point: Point) -> list[Hook]:
+        """A child's task is seen only by its own hooks."""
+        depths = [len(scope)] if point == "input" else range(len(scope) + 1)
+        held = (self.child_hooks.get(scope[:depth], ()) if depth else self.hooks for depth in depths)
+        return [each for hooks in held for each in hooks if point in each.points]
 
     def note(self, event: Event) -> None:
         """Records the event without waiting for it to be stored."""

@@ -2,15 +2,16 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from assistants.evidence.checks import Verdict
 from assistants.kernel import events as ev
 from assistants.kernel.asking import Voice, ask
 from assistants.kernel.budget import Budget
-from assistants.kernel.calls import Scope, finish_calls, repeats
-from assistants.kernel.hooks import BlockedError, Moment, screened, screened_answer, screened_call
+from assistants.kernel.calls import finish_calls, repeats
+from assistants.kernel.events import Scope
+from assistants.kernel.hooks import BlockedError, Hook, Moment, screened, screened_answer, screened_call
 from assistants.kernel.journal import Journal
 from assistants.kernel.model import ModelError
 from assistants.kernel.state import RunState
@@ -38,13 +39,19 @@ class Agent:
     reviewer: Reviewer | None = None
     budget: Budget = field(default_factory=Budget)
     fault_in: Callable[[str], str] | None = None  # says why an answer is of no use, if it must have a certain form
+    hooks: Sequence[Hook] = ()  # its own as a child, beside the journal's
+    rehearses: bool = False  # neither it nor its children get a tool whose effect cannot be taken back
 
 
 async def advance(agent: Agent, journal: Journal, scope: Scope = ()) -> ev.RunFinished:
     """Takes the run from wherever its events leave it to its end, or raises `WaitingError`."""
     run = journal.state.at(scope)
-    if not scope:
-        await admit(journal)
+    journal.child_hooks[scope] = agent.hooks
+    if agent.rehearses:
+        journal.rehearsals.add(scope)
+    if any(scope[:depth] in journal.rehearsals for depth in range(len(scope) + 1)):
+        agent = replace(agent, tools=[each for each in agent.tools if each.repeatable])
+    await admit(journal, scope)
     while run.finished is None:
         step = run.steps[-1] if run.steps else None
         if step is None and agent.opening:
@@ -72,15 +79,15 @@ async def advance(agent: Agent, journal: Journal, scope: Scope = ()) -> ev.RunFi
     return run.finished
 
 
-async def admit(journal: Journal) -> None:
+async def admit(journal: Journal, scope: Scope = ()) -> None:
     """Puts a new run's question to the hooks, once."""
-    run = journal.state
-    if not (journal.admitted or run.steps or run.finished):
-        journal.admitted = True
+    run = journal.state.at(scope)
+    if not (scope in journal.admitted or run.steps or run.finished):
+        journal.admitted.add(scope)
         try:
-            await screened(journal, (), Moment("input", run.started.input))
+            await screened(journal, scope, Moment("input", run.started.input))
         except BlockedError as error:
-            await journal.commit(ev.RunFinished(outcome="failed", error=str(error)))
+            await journal.commit(ev.RunFinished(scope=scope, outcome="failed", error=str(error)))
 
 
 async def delegate_to(agent: Agent, task: str, context: Context[Any]) -> ev.RunFinished:
@@ -100,7 +107,7 @@ def start_child(context: Context[Any], **fields: Any) -> None:
 async def _ask(agent: Agent, journal: Journal, scope: Scope) -> None:
     run = journal.state.at(scope)
     rounds = sum(1 for step in run.steps if step.model or any(c.result and c.result.sources for c in step.calls))
-    limit = "repeats" if len(repeats(run, agent.tools)) >= _MAX_REPEATS else agent.budget.reached(journal.state)
+    limit = "repeats" if len(repeats(run, agent.tools)) >= _MAX_REPEATS else agent.budget.reached(journal.state, scope)
     if limit := limit or ("steps" if rounds >= agent.max_rounds > 1 and not scope else None):
         journal.notice(limit)
     last = bool(limit) or rounds >= agent.max_rounds

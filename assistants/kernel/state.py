@@ -231,3 +231,10 @@ def fold(events: Iterable[ev.Event]) -> RunState:
     for event in rest:
         state.apply(event)
     return state
+
+
+def speaker_of(run: RunState) -> RunState:
+    """The run itself, or the child whose answer it passed on."""
+    calls = run.steps[-1].calls if run.steps else []
+    passed_on = len(calls) == 1 and calls[0].result and calls[0].result.final
+    return speaker_of(calls[0].child) if passed_on and calls[0].child else run

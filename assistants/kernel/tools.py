@@ -9,7 +9,7 @@ from typing import Any, Generic, Protocol, TypeVar, get_origin, get_type_hints
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic_core import to_json
 
-from assistants.kernel.events import Result, Why
+from assistants.kernel.events import Result, Scope, Why
 from assistants.kernel.journal import Journal
 from storage.errors import UserError
 
@@ -35,7 +35,7 @@ class Context(Generic[R]):
 
     resources: R
     journal: Journal
-    scope: tuple[tuple[int, int], ...]  # of a child run that this call starts
+    scope: Scope  # of a child run that this call starts
     approved: bool = False
     reply: str = ""  # the user's, to a question
 

@@ -5,13 +5,15 @@ the edges say what is due next. The state is never stored. On resuming it is wor
 """
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 from assistants.kernel import events as ev
 from assistants.kernel.calls import finish_calls
+from assistants.kernel.graph import awaited
 from assistants.kernel.loop import start_child
 from assistants.kernel.state import RunState
 from assistants.kernel.tools import Context, Tool
@@ -66,19 +68,36 @@ class Workflow:
 
     async def run(self, context: Context[Any], state: State) -> State:
         """Takes the run at the context's scope to the end of the graph, or raises `WaitingError`."""
+        walk = self._walk(state)
+        (state, planned), taken = next(walk), 0
+        while planned:
+            state, planned = walk.send(await self._results(context, taken, planned))
+            taken += 1
+        return state
+
+    def replayed(self, run: RunState, state: State) -> State:
+        """The state after the last round that the log holds whole. Nothing is called."""
+        walk = self._walk(state)
+        with suppress(*([] if run.finished and run.finished.outcome == "done" else [Exception])):  # its fault is stored
+            state, _ = next(walk)
+            for step in takewhile(lambda step: all(call.result for call in step.calls), run.steps):
+                state, _ = walk.send([call.result for call in step.calls if call.result])
+        return state
+
+    def _walk(self, state: State) -> Generator[tuple[State, Mapping[str, Sequence[Planned]]], list[ev.Result], None]:
+        """Gives the state and each round's calls, and is sent their results. At the end it gives no calls."""
         entered = {after for _, after, _ in self.edges}
         due = [name for at, name in enumerate(self.nodes) if at == 0 or name not in entered]
-        onward, taken = self._onward(due), 0
+        before = awaited(self.graph, due)
         for _ in range(self.max_rounds):
-            # A step waits for every branch that may still lead to it.
-            ready = [name for name in due if not any(name in onward[other] for other in due)]
+            ready = [name for name in due if before[name].isdisjoint(due)] or due
             planned = {name: self.nodes[name].calls(state) for name in ready}
-            results = iter(await self._results(context, taken, planned) if any(planned.values()) else ())
-            taken += any(planned.values())
+            results = iter((yield state, planned) if any(planned.values()) else ())
             state = self._merged(state, {name: [next(results) for _ in each] for name, each in planned.items()})
             reached = {b for a, b, when in self.edges if a in ready and (when is None or when(state))}
             if not (due := [name for name in self.nodes if name in reached or (name in due and name not in ready)]):
-                return state
+                yield state, {}
+                return
         raise WorkflowError(f"The workflow did not end in {self.max_rounds} rounds; check the conditions of its loops.")
 
     async def as_child(self, task: str, context: Context[Any]) -> ev.Result:
@@ -125,32 +144,3 @@ class Workflow:
                 state[key] = self.merge[key](state[key], value) if key in self.merge and key in state else value
                 written.add(key)
         return state
-
-    def _onward(self, starts: Sequence[str]) -> dict[str, set[str]]:
-        """The steps that each one leads to, without going round a loop."""
-        onward: dict[str, set[str]] = {}
-
-        def visit(name: str, path: tuple[str, ...]) -> set[str]:
-            if name not in onward:
-                after = [b for a, b, _ in self.edges if a == name and b not in (*path, name)]
-                onward[name] = {*after}.union(*(visit(each, (*path, name)) for each in after))
-            return onward[name]
-
-        for name in starts:
-            visit(name, ())
-        return onward
-
-
-def mermaid(graph: ev.Graph, run: RunState | None = None) -> str:
-    """A flowchart. With a run, each step shows its number of calls and how they went."""
-    calls = [call for step in run.steps for call in step.calls] if run else []
-    lines = ["flowchart LR" if len(graph.steps) < 6 else "flowchart TD"]
-    for at, name in enumerate(graph.steps):
-        own = [call.result for call in calls if call.call.id.rpartition("#")[0] == name]
-        mark = " …" if None in own else " ✗" if any(each and each.failed for each in own) else " ✓" * bool(own)
-        label = "".join(each if each.isalnum() else f"#{ord(each)};" for each in name)
-        count = f" ×{len(own)}" * (len(own) > 1)
-        lines.append(f'  s{at}["{label}{count}{mark}"]')
-    number = graph.steps.index
-    lines += [f"  s{number(a)} {'-.->' if conditional else '-->'} s{number(b)}" for a, b, conditional in graph.edges]
-    return "\n".join(lines)

@@ -1,6 +1,7 @@
 """Builds the assistant that leads one run, and those that it can call on."""
 
 import asyncio
+import copy
 import json
 from collections.abc import Sequence
 from dataclasses import replace
@@ -72,6 +73,12 @@ class Team:
             arguments = {"specialist": specialist, "task": "".join([started.input, *earlier]), "report": True}
             return replace(lead, opening=[(self._delegation(), json.dumps(arguments, ensure_ascii=False))])
         return strategy.apply(self._opened(lead, started.input), started.input)
+
+    def forgetful(self) -> "Team":
+        """The same, but told nothing of the user."""
+        other = copy.copy(self)
+        other._personal = Personal()
+        return other
 
     def custom(self, role: Role, own: Sequence[Tool], task: str, *, takes_over: bool = False) -> Agent:
         """A script's agent, with tools of its own beside the built-in ones that its role names."""

@@ -39,6 +39,8 @@ class Crew:
             opening=() if access == "none" else lead.opening,
             reviewer=None,
             fault_in=None,
+            hooks=(),
+            rehearses=access != "all",
         )
 
         async def work(context: Context[Any], focus: str = "") -> Result:

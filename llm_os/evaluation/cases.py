@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,10 +21,16 @@ from storage.errors import NotFoundError, UserError
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("suites").glob("*.jsonl"))}
 MAX_BYTES = 50 * 1024**2
 
-Texts = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+
+def _listed(value: object) -> list[object]:
+    values = value if isinstance(value, list) else [value]
+    return [("yes" if each else "no") if isinstance(each, bool) else each for each in values if each not in (None, "")]
 
 
-class Case(BaseModel, extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True):
+Texts = Annotated[list[str], BeforeValidator(_listed)]
+
+
+class Case(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
     id: str = ""
     type: str = ""
     question: str = Field(min_length=1)
@@ -32,15 +39,23 @@ class Case(BaseModel, extra="forbid", coerce_numbers_to_str=True, str_strip_whit
     memory: Texts = []
     documents: Texts = []
     evidence: list[Evidence] = []  # FinanceBench's way to name the documents
-    justification: str | None = None  # FinanceBench's, and not used
 
-    answer: str = ""
+    answer: Texts = []  # any of them
     tolerance: float | None = Field(None, ge=0)
     contains: Texts = []
     excludes: Texts = []
     calls: Texts = []
     unknown: bool = False
     tickets: dict[str, dict[str, Any]] | None = None  # how the desk must have changed
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spelled_rightly(cls, values: Any) -> Any:
+        """Other keys are the user's own notes."""
+        for key in values.keys() - cls.model_fields.keys() if isinstance(values, dict) else ():
+            if meant := get_close_matches(key.lower(), cls.model_fields, 1, 0.8):
+                raise ValueError(f"the key {key} should be {meant[0]}")
+        return values
 
     @model_validator(mode="after")
     def _can_fail(self) -> "Case":
@@ -53,6 +68,10 @@ class Case(BaseModel, extra="forbid", coerce_numbers_to_str=True, str_strip_whit
     @property
     def digest(self) -> str:
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()
+
+    @property
+    def is_numeric(self) -> bool:
+        return bool(self.answer) and all(map(sole_figure, self.answer))
 
     @property
     def language(self) -> str:
@@ -68,6 +87,7 @@ class Suite:
     name: str
     folder: Path
     cases: list[Case]
+    ids: frozenset[str]  # also of the cases that were not selected
     in_prose: int  # FinanceBench's cases whose answer is no number, which code cannot score
 
     def selected(self, kind: str | None, limit: int | None) -> "Suite":
@@ -95,6 +115,6 @@ def read_suite(name: str) -> Suite:
     cases = read_lines(path.read_bytes(), Case, '{"question": "…", "answer": "…"}')
     if twice := [key for key, count in Counter(case.id for case in cases).items() if count > 1]:
         raise UserError(f"Two cases are alike, or have the id {twice[0]}; change one.")
-    scored = [case for case in cases if not (case.evidence and case.answer) or sole_figure(case.answer)]
+    scored = [case for case in cases if not (case.evidence and case.answer) or case.is_numeric]
     title = name if path == SHIPPED.get(name) else "/".join(path.resolve().parts[-2:])
-    return Suite(title, path.parent, scored, len(cases) - len(scored))
+    return Suite(title, path.parent, scored, frozenset(case.id for case in scored), len(cases) - len(scored))

@@ -4,8 +4,11 @@ import asyncio
 import hashlib
 import secrets
 import time
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
+from importlib import import_module
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +18,7 @@ from assistants.specialists.roles import ORCHESTRATOR
 from assistants.strategies.catalog import JOBS, strategy_named
 from llm_os.evaluation import desk
 from llm_os.evaluation.cases import Case, Suite
-from llm_os.evaluation.numbers import new_figures, sole_figure
+from llm_os.evaluation.numbers import new_figures
 from llm_os.evaluation.scoring import faults, is_expected
 from llm_os.evaluation.summary import Cell, Trial
 from llm_os.python.agent import Agent, Offered
@@ -26,6 +29,7 @@ from llm_os.service.core import Account, Service
 from storage.errors import UserError
 
 _ERRORS_IN_A_ROW = 3
+_SLOW_IMPORTS = ("llm_os.worker.runs", "genai_prices.data")  # which must not count as the first trial's time
 # Nobody is there to ask, and no trial may change the memory that the next one starts with.
 _LEFT_OUT = ("ask_user", "remember", "forget", "update_notes")
 
@@ -59,17 +63,20 @@ def run_grid(
 ) -> list[Trial]:
     """A trial that is stored is not made again, unless its case has changed or it ended in an error."""
     done = {key: Trial(**outcome) for key, outcome in account.trials.of(suite.name).items()}
+    account.trials.remove(suite.name, [key for key, trial in done.items() if trial.case not in suite.ids])
+    read = cache(partial(suite.document, library=account.library))
+    digests = {case.id: _digest(case, read) for case in suite.cases}
     wanted = {cell.key(case.id): (cell, case) for cell in cells for case in suite.cases}
     due = [
         (key, cell, case)
         for key, (cell, case) in wanted.items()
-        if key not in done or done[key].digest != case.digest or done[key].error
+        if key not in done or done[key].digest != digests[case.id] or done[key].error
     ]
     pending, errors = iter(due), list[str]()
 
     async def work(bench: _Bench) -> None:
         for key, cell, case in pending:
-            done[key] = trial = await bench.attempt(cell, case)
+            done[key] = trial = (await bench.attempt(cell, case)).model_copy(update={"digest": digests[case.id]})
             account.trials.keep(suite.name, key, trial.model_dump())
             tell(trial)
             errors[:] = [*errors, trial.error] if trial.error else []
@@ -80,18 +87,27 @@ def run_grid(
         await asyncio.gather(*(work(bench) for _ in range(at_once)))
 
     with _scratch(service) as session:
-        bench = _Bench(session)
-        for _, _, case in due:
-            bench.prepare(case, lambda name: suite.document(name, account.library))
+        service.extensions.added(wait=True)
+        bench, known = _Bench(session), account.assistants.tool_names()
+        for _, cell, case in due:
+            if unknown := [each for each in bench.tools(cell, case, {}) if isinstance(each, str) and each not in known]:
+                raise UserError(f"There is no tool named {unknown[0]}; choose from: {', '.join(known)}.")
+            bench.prepare(case, read)
+        for module in _SLOW_IMPORTS if due else ():
+            import_module(module)
         asyncio.run(work_together(bench))
     return [done[key] for key in wanted]
 
 
+def _digest(case: Case, read: Callable[[str], bytes]) -> str:
+    return " ".join([case.digest, *(f"{zlib.crc32(read(name)):x}" for name in case.document_names)])
+
+
 @contextmanager
 def _scratch(service: Service) -> Iterator[Session]:
-    (cache := service.settings.home / "cache").mkdir(exist_ok=True)
+    (parent := service.settings.home / "cache").mkdir(exist_ok=True)
     with (
-        TemporaryDirectory(prefix="eval-", dir=cache, ignore_cleanup_errors=True) as folder,
+        TemporaryDirectory(prefix="eval-", dir=parent, ignore_cleanup_errors=True) as folder,
         Session(service.scratch(Path(folder))) as session,
     ):
         yield session
@@ -118,7 +134,7 @@ class _Bench:
     async def attempt(self, cell: Cell, case: Case) -> Trial:
         tickets, user, error = desk.changed({}), _user_of(case), ""
         instructions = case.instructions or (desk.INSTRUCTIONS if case.tickets is not None else "")
-        tools = self._tools(cell, case, tickets)
+        tools = self.tools(cell, case, tickets)
         agent = Agent(instructions, tools, model=cell.model, strategy=cell.strategy, memory=cell.memory)
         agent.session, began = self._session, time.perf_counter()
         try:
@@ -129,7 +145,7 @@ class _Bench:
             result, error = failure.result, str(failure)
         return _judged(cell, case, result, tickets, error, time.perf_counter() - began)
 
-    def _tools(self, cell: Cell, case: Case, tickets: desk.Tickets) -> list[Offered]:
+    def tools(self, cell: Cell, case: Case, tickets: desk.Tickets) -> list[Offered]:
         own = {each.name: each for each in desk.tools_of(tickets)} if case.tickets is not None else {}
         if cell.tools != "default":
             names = [] if cell.tools == "none" else cell.tools.split(",")
@@ -150,12 +166,11 @@ def _user_of(case: Case) -> str:
 def _judged(cell: Cell, case: Case, result: Result, tickets: desk.Tickets, error: str, seconds: float) -> Trial:
     # A strategy's jobs are calls too, but are counted as the steps that they take.
     called = [step["tool"] for step in result.steps if step["tool"] not in JOBS]
-    numeric = sole_figure(case.answer) is not None and not error
+    numeric = case.is_numeric and not error
     wrong = numeric and not is_expected(case, result.text) and bool(new_figures(result.text, case.question))
     return Trial(
         cell=cell,
         case=case.id,
-        digest=case.digest,
         type=case.type,
         language=case.language,
         question=case.question,

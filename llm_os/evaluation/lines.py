@@ -17,7 +17,7 @@ def read_lines(content: bytes, model: type[M], example: str) -> list[M]:
             records += [model.model_validate_json(line)] if line.strip() else []
         except ValidationError as error:
             fault = error.errors()[0]
-            cause = " ".join([*map(str, fault["loc"]), fault["msg"]])
+            cause = " ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
             raise UserError(f"Line {number} cannot be used ({cause}); write {example}.") from error
     if not records:
         raise UserError(f"The file is empty; write one JSON object on each line, like {example}.")

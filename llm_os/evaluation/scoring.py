@@ -28,7 +28,7 @@ _VERDICTS = [re.compile(each) for each in (r"(?i)\b(?:yes|no)\b", r"(?<![A-Za-z]
 def faults(case: Case, answer: str, called: list[str], tickets: desk.Tickets) -> Iterator[str]:
     """Each way in which the case was not passed."""
     if case.answer and not is_expected(case, answer):
-        yield f"the answer is not {case.answer}"
+        yield f"the answer is not {' or '.join(case.answer)}"
     yield from (f"it lacks {text}" for text in case.contains if not _holds(answer, text))
     yield from (f"it holds {text}" for text in case.excludes if _holds(answer, text))
     yield from (f"{name} was not called" for name in case.calls if name not in called)
@@ -41,10 +41,14 @@ def faults(case: Case, answer: str, called: list[str], tickets: desk.Tickets) ->
 
 
 def is_expected(case: Case, answer: str) -> bool:
-    if verdict := next((each for each in _VERDICTS if each.fullmatch(case.answer.rstrip("."))), None):
-        return bool((given := verdict.search(answer)) and given[0].lower() == case.answer.rstrip(".").lower())
-    if (figure := sole_figure(case.answer)) is None:
-        return _holds(answer, case.answer)
+    return any(_is(wanted, case, answer) for wanted in case.answer)
+
+
+def _is(wanted: str, case: Case, answer: str) -> bool:
+    if verdict := next((each for each in _VERDICTS if each.fullmatch(wanted.rstrip("."))), None):
+        return bool((given := verdict.search(answer)) and given[0].lower() == wanted.rstrip(".").lower())
+    if (figure := sole_figure(wanted)) is None:
+        return _holds(answer, wanted)
     default = _FILINGS_TOLERANCE if case.evidence else 0
     return gives(answer, figure, case.question, default if case.tolerance is None else case.tolerance)
 

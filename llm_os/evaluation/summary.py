@@ -34,7 +34,7 @@ class Trial(BaseModel):
 
     cell: Cell
     case: str
-    digest: str  # of the case as it was then
+    digest: str = ""  # of the case and its documents as they were then
     type: str
     language: str
     question: str

@@ -3,11 +3,14 @@
 import asyncio
 import copy
 import re
+import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+from pydantic import ValidationError
 
 from assistants.kernel import events as ev
 from assistants.kernel import loop, tools
@@ -22,15 +25,22 @@ from assistants.strategies.children import report_of
 from llm_os.python.cast import CAST, Cast
 from llm_os.python.given import Form, exchanges, image_address
 from llm_os.python.results import Result
-from llm_os.python.runner import Runner
+from llm_os.python.runner import Options, Runner
 from llm_os.python.tools import tool
 from storage.errors import UserError
 
 Offered = Tool | Callable[..., Any] | str  # a string names a built-in tool, or one that an admin added
 
 
+@dataclass(frozen=True)
+class _AgentTool(Tool):
+    agent: "Agent" = field(kw_only=True)
+
+
 class Agent(Runner[str]):
     """Without instructions it has those of the app's own assistant, and without a model the one in the settings."""
+
+    _KEYWORDS = tuple(Options.__annotations__)
 
     def __init__(
         self,
@@ -63,33 +73,43 @@ class Agent(Runner[str]):
             return await self.work_on(task, context)
 
         call.__doc__ = description or self.description or f"Give a task to {self.name}."
-        fit = re.sub(r"[^\w-]+", "_", self.name, flags=re.ASCII).strip("_") or "agent"
-        return _starting_child(tool(name=name or fit)(call), [self])
+        fit = re.sub(r"[^\w-]+", "_", self.name) if self.name.isascii() else f"agent_{zlib.crc32(self.name.encode()):x}"
+        return _AgentTool(**vars(_starting_child(tool(name=name or fit)(call), [self])), agent=self)
 
     async def work_on(self, task: str, context: Context[Any], *, takes_over: bool = False) -> ev.Result:
         """As a child of the run in hand."""
         if (cast := CAST.get(None)) is None:
             raise ToolError("An Agent can be a tool only of another Agent or of a Workflow.")
-        agent = await asyncio.to_thread(self._built, cast, task, takes_over)
+        agent = replace(await asyncio.to_thread(self._built, cast, task, takes_over), hooks=self.hooks)
+        if self.max_steps:
+            agent = replace(agent, max_rounds=min(agent.max_rounds, self.max_steps - 1))
         return await report_of(agent if takes_over else replace(agent, reviewer=None), task, context)
 
-    def _variant(  # type: ignore[override]
-        self,
-        *,
-        history: Result | Sequence[Mapping[str, str]] | None = None,
-        images: Sequence[str | Path | bytes] = (),
-        tools: Sequence[Offered] | None = None,
-        response_model: Any = None,
-        strategy: str | None = None,
-        model: str | None = None,
-    ) -> "Agent":
-        variant = copy.copy(self)
-        variant._history, variant._images = (
-            history or (),
-            [images] if isinstance(images, str | Path | bytes) else images,
+    def reach(self) -> list["Agent"]:
+        """Itself, and every agent that it can call on, however indirectly."""
+        reached = [self]
+        for each in reached:
+            called = [*each.team, *each.handoffs, *(t.agent for t in each.tools if isinstance(t, _AgentTool))]
+            reached += [other for other in dict.fromkeys(called) if other not in reached]
+        return reached
+
+    def output_of(self, speaker: str, text: str) -> Any:
+        """By the response model of the one that answered."""
+        model = next((each for each in self.reach() if each.name == speaker), self).response_model
+        return Form(model).read(text) if model else text
+
+    def _remembers(self) -> bool:
+        return any(each.memory for each in self.reach())
+
+    def _variant(self, options: Options) -> "Agent":
+        variant, images, response_model = copy.copy(self), options.get("images", ()), options.get("response_model")
+        variant._history = options.get("history") or ()
+        variant._images = [images] if isinstance(images, str | Path | bytes) else images
+        variant.tools = self.tools if (tools := options.get("tools")) is None else _tools(tools)
+        variant.strategy, variant.model = (
+            _strategy(options.get("strategy") or self.strategy),
+            options.get("model") or self.model,
         )
-        variant.tools = self.tools if tools is None else _tools(tools)
-        variant.strategy, variant.model = _strategy(strategy or self.strategy), model or self.model
         if response_model:
             variant.response_model = response_model
             variant.handoffs = [copy.copy(each) for each in self.handoffs]
@@ -103,7 +123,7 @@ class Agent(Runner[str]):
         history, images = self._history, list(map(image_address, self._images))
         started = ev.RunStarted(agent=self.name, input=prompt, strategy=self.strategy, images=images)
         if isinstance(history, Result):
-            return started, history.conversation_id
+            return started, history.run_id
         return started.model_copy(update={"earlier": exchanges(history)}), None
 
     async def _advance(self, journal: Journal, cast: Cast) -> object:
@@ -112,11 +132,10 @@ class Agent(Runner[str]):
         return await loop.advance(await asyncio.to_thread(self._built, cast, started.input), journal)
 
     async def _complete(self, result: Result, state: RunState) -> None:
-        reached = [self]
-        for each in reached:
-            reached += [other for other in each.handoffs if other not in reached]
-        model = next((each for each in reached if each.name == result.agent), self).response_model
-        result.output = Form(model).read(result.text) if model else result.text
+        try:
+            result.output = self.output_of(result.agent, result.text) if result.status == "done" else None
+        except ValidationError as error:
+            raise UserError("That key's stored answer does not fit this response model; choose a new key.") from error
 
     def _built(self, cast: Cast, task: str, takes_over: bool = False) -> loop.Agent:
         form = Form(self.response_model) if self.response_model else None
@@ -131,7 +150,7 @@ class Agent(Runner[str]):
         )
         own = [cast.bound(each) for each in self.tools if isinstance(each, Tool)]
         own += [_delegation(self.team)] * bool(self.team) + [_handing(self.handoffs)] * bool(self.handoffs)
-        agent = cast.team.custom(role, own, task, takes_over=takes_over)
+        agent = (cast.team if self.memory else cast.team.forgetful()).custom(role, own, task, takes_over=takes_over)
         if twice := [name for name, count in Counter(each.name for each in agent.tools).items() if count > 1]:
             raise UserError(f"{self.name} has two tools named {twice[0]}; give one another name.")
         agent = replace(agent, name=self.name, reviewer=cast.review, fault_in=form.fault_in if form else None)
@@ -169,6 +188,8 @@ def _handing(others: Sequence[Agent]) -> Tool:
 
 
 def _offering(offered: Tool, parameter: str, agents: Sequence[Agent]) -> Tool:
+    if twice := [name for name, count in Counter(each.name.casefold() for each in agents).items() if count > 1]:
+        raise UserError(f"Two agents are both named {twice[0]}; give each a name= of its own.")
     listed = "; ".join(f"{each.name}: {each.description or each.instructions[:200]}".rstrip(": .") for each in agents)
     described = replace(offered, description=f"{offered.description} {listed}.")
     return tools.choosing(described, parameter, [each.name for each in agents])

@@ -66,23 +66,20 @@ class _Calls(Runner[str]):
 
     def __init__(self, user: str | None) -> None:
         self._user = user
-        self._conversation: str | None = None
+        self._last: str | None = None
         self._turn = threading.Lock()
 
     def make(self, name: str, arguments: dict[str, Any]) -> str:
         """Nobody is there to approve a call, so one that needs it is refused."""
         with self._turn:
             result = self.run_sync(f"{name} {as_text(arguments)}", user=self._user)
-            self._conversation = result.conversation_id
+            self._last = result.run_id
             while result.status == "waiting":
                 result = self.resume_sync(result, approve=False, user=self._user)
             return result.text
 
-    def _variant(self, **_options: Any) -> "_Calls":
-        return self
-
     def _started(self, prompt: str) -> tuple[ev.RunStarted, str | None]:
-        return ev.RunStarted(agent=self.name, input=prompt), self._conversation
+        return ev.RunStarted(agent=self.name, input=prompt), self._last
 
     async def _advance(self, journal: Journal, cast: Cast) -> None:
         name, _, arguments = journal.state.started.input.partition(" ")

@@ -3,7 +3,8 @@
 import asyncio
 import inspect
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -17,6 +18,9 @@ from assistants.specialists.review import review
 from assistants.specialists.team import Team
 from llm_os.python.passages import as_sources
 
+# A loop's own few threads would all be taken by steps that wait for runs of their own, which need them too.
+_THREADS = ThreadPoolExecutor(512, "script")
+
 
 @dataclass
 class Cast:
@@ -28,7 +32,9 @@ class Cast:
 
     async def called(self, name: str, function: Callable[[], Any]) -> Any:
         async def there() -> Any:
-            value = function() if inspect.iscoroutinefunction(function) else await asyncio.to_thread(function)
+            if inspect.iscoroutinefunction(function):
+                return await function()
+            value = await self.loop.run_in_executor(_THREADS, copy_context().run, function)
             return await value if inspect.isawaitable(value) else value
 
         try:

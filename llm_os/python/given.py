@@ -25,6 +25,8 @@ def exchanges(messages: Iterable[Mapping[str, str]]) -> list[tuple[str, str]]:
     for message in messages:
         role, content = (message.get("role"), message.get("content")) if isinstance(message, Mapping) else (None, None)
         if role not in ("user", "assistant") or not isinstance(content, str):
+            if role == "system":
+                raise UserError("History holds no system message; give that as the agent's instructions.")
             raise UserError(
                 'History is an earlier result, or messages like {"role": "user" or "assistant", "content": "…"}.'
             )

@@ -9,7 +9,7 @@ from storage.errors import UserError
 
 @dataclass
 class Result:
-    """`citations`, `checks`, `steps`, `approvals` and `notices` are as in `llm-os ask --json`."""
+    """`citations`, `checks`, `steps` and `notices` are as in `llm-os ask --json`."""
 
     text: str
     status: Literal["done", "waiting", "failed", "cancelled"]
@@ -19,16 +19,17 @@ class Result:
     citations: list[dict[str, Any]] = field(repr=False)
     checks: list[dict[str, Any]] = field(repr=False)
     steps: list[dict[str, Any]] = field(repr=False)
-    approvals: list[str]
-    notices: list[str] = field(repr=False)
+    approvals: list[dict[str, str]]  # each has `tool`, `why` and `subject`
+    notices: list[str]
     usage: Usage = field(repr=False)
     model_calls: int = field(repr=False)
     cost: float | None = field(repr=False)  # in US dollars, if the models' prices are known
     output: Any = field(default=None, repr=False)  # of the response model, or of a workflow's last step
-    state: dict[str, Any] = field(default_factory=dict, repr=False)  # of a workflow that is done
+    state: dict[str, Any] = field(default_factory=dict, repr=False)  # of a workflow, as far as it came
 
     def __str__(self) -> str:
-        return self.text if self.status != "waiting" else f"Waiting for a decision on: {'; '.join(self.approvals)}"
+        waits = "; ".join(f"{each['tool']} {each['subject']}" for each in self.approvals)
+        return f"Waiting for a decision on: {waits}" if waits else self.text
 
 
 class RunError(UserError):

@@ -1,8 +1,9 @@
 """What agents and workflows share: the four ways to run one, and going on with a run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Generic, TypedDict, TypeVar, Unpack
 
 from assistants.kernel.events import RunStarted
 from assistants.kernel.hooks import Hook
@@ -12,7 +13,7 @@ from assistants.kernel.tools import as_text
 from llm_os.python.cast import Cast
 from llm_os.python.results import Result
 from llm_os.python.session import Session, current
-from llm_os.python.stream import Plan, Stream
+from llm_os.python.stream import Errand, Stream
 from llm_os.service.queueing import keyed_id
 from storage.errors import UserError
 from storage.tables import new_id
@@ -20,94 +21,117 @@ from storage.tables import new_id
 Input = TypeVar("Input")
 
 
+class Options(TypedDict, total=False):
+    """The keywords of a run. Those after the first three are for agents."""
+
+    key: str | None
+    context: Any
+    user: str | None
+    history: Result | Sequence[Mapping[str, str]] | None
+    images: Sequence[str | Path | bytes]
+    tools: Sequence[Callable[..., Any] | str] | None
+    response_model: Any
+    strategy: str | None
+    model: str | None
+
+
+class Decision(Options, total=False):
+    approve: bool | None
+    reply: str
+    arguments: dict[str, Any] | None
+
+
 class Runner(ABC, Generic[Input]):
+    _KEYWORDS: Collection[str] = ("key", "context", "user")
     name: str
     model: str | None = None
     hooks: Sequence[Hook] = ()
-    memory = False
     max_steps: int | None = None
     session: Session | None = None  # another than the one that the settings give
 
-    async def run(self, prompt: Input, **options: Any) -> Result:
+    async def run(self, prompt: Input, **options: Unpack[Options]) -> Result:
         """Returns when the run is done or waits for a person, and raises `RunError` if it fails."""
         return await _drained(self.run_stream(prompt, **options))
 
-    def run_sync(self, prompt: Input, **options: Any) -> Result:
+    def run_sync(self, prompt: Input, **options: Unpack[Options]) -> Result:
         return _drained_sync(self.run_stream(prompt, **options))
 
-    def run_stream(
-        self, prompt: Input, *, key: str | None = None, context: Any = None, user: str | None = None, **options: Any
-    ) -> Stream:
+    def run_stream(self, prompt: Input, **options: Unpack[Options]) -> Stream:
         """A `key` names the run: given again, the run goes on from where it was, or its stored result is returned."""
-        variant = self._variant(**options)
-        started, conversation_id = variant._started(prompt)
+        _check_keywords(options, self._KEYWORDS)
+        variant, key = self._variant(options), options.get("key")
+        started, after = variant._started(prompt)
 
-        def begin(plan: Plan) -> None:
-            models, account = plan.session.service.models, plan.account
+        def begin(errand: Errand) -> None:
+            models, account = errand.session.service.models, errand.account
             started.model = models.qualified(variant.model) if variant.model else models.default()
-            account.scripts.start(plan.run_id, started, conversation_id)
+            account.scripts.start(errand.run_id, started, after)
             if key:
-                account.scripts.reopen(plan.run_id)
+                account.scripts.reopen(errand.run_id)
 
-        return variant._stream(lambda owner: keyed_id(owner, key) if key else new_id(), begin, context, user)
+        return variant._stream(lambda owner: keyed_id(owner, key) if key else new_id(), begin, options)
 
     run_stream_sync = run_stream
 
-    async def resume(self, run: Result | str, **options: Any) -> Result:
+    async def resume(self, run: Result | str, **options: Unpack[Decision]) -> Result:
         """Goes on with a run that waits, failed or was cut off. `approve`, `reply` and `arguments` decide for it."""
-        return await _drained(self._resumed(run, **options))
+        return await _drained(self._resumed(run, options))
 
-    def resume_sync(self, run: Result | str, **options: Any) -> Result:
-        return _drained_sync(self._resumed(run, **options))
+    def resume_sync(self, run: Result | str, **options: Unpack[Decision]) -> Result:
+        return _drained_sync(self._resumed(run, options))
 
-    @abstractmethod
-    def _variant(self, **options: Any) -> "Runner[Input]":
+    def _variant(self, options: Options) -> "Runner[Input]":
         """Itself, with what one run changes."""
+        return self
+
+    def _remembers(self) -> bool:
+        """Whether any agent in it wants the user's memory."""
+        return False
 
     @abstractmethod
     def _started(self, prompt: Input) -> tuple[RunStarted, str | None]:
-        """Also the conversation that it belongs to."""
+        """Also the id of the run that it follows on from."""
 
     @abstractmethod
     async def _advance(self, journal: Journal, cast: Cast) -> object: ...
 
     @abstractmethod
-    async def _complete(self, result: Result, state: RunState) -> None: ...
+    async def _complete(self, result: Result, state: RunState) -> None:
+        """Fills in what is particular to it, however far the run came."""
 
-    def _stream(
-        self, run_id: Callable[[str], str], begin: Callable[[Plan], None], context: Any, user: str | None
-    ) -> Stream:
-        def plan() -> Plan:
-            account = (used := self.session or current()).account(user)
-            limits = {"hooks": self.hooks, "remembers": self.memory, "max_steps": self.max_steps}
-            return Plan(used, account, run_id(account.user.id), begin, self._advance, self._complete, context, limits)
+    def _stream(self, run_id: Callable[[str], str], begin: Callable[[Errand], None], options: Options) -> Stream:
+        def errand() -> Errand:
+            account = (used := self.session or current()).account(options.get("user"))
+            limits = {"hooks": self.hooks, "remembers": self._remembers(), "max_steps": self.max_steps}
+            work = begin, self._advance, self._complete
+            return Errand(used, account, run_id(account.user.id), *work, options.get("context"), limits)
 
-        return Stream(plan)
+        return Stream(errand)
 
-    def _resumed(
-        self,
-        run: Result | str,
-        *,
-        approve: bool | None = None,
-        reply: str = "",
-        arguments: dict[str, Any] | None = None,
-        context: Any = None,
-        user: str | None = None,
-        **options: Any,
-    ) -> Stream:
-        def begin(plan: Plan) -> None:
-            conversations = plan.account.conversations
-            state = conversations.state(plan.run_id)
+    def _resumed(self, run: Result | str, options: Decision) -> Stream:
+        _check_keywords(options, [*self._KEYWORDS, "approve", "reply", "arguments"])
+        approve, reply, arguments = options.get("approve"), options.get("reply", ""), options.get("arguments")
+        if not isinstance(approve, bool | None):
+            raise TypeError("approve is True or False.")
+
+        def begin(errand: Errand) -> None:
+            conversations, run_id = errand.account.conversations, errand.run_id
+            state = conversations.state(run_id)
             if state.started.agent != self.name:
                 raise UserError(f"That run is {state.started.agent}'s, and this is {self.name}; resume it there.")
-            plan.account.scripts.reopen(plan.run_id)
+            errand.account.scripts.reopen(run_id)
             for asked in state.open_approvals()[:1] if approve is not None or reply or arguments else ():
+                if approve is None and not arguments and asked.why != "question":
+                    raise UserError("That run waits for approval, and not for a reply; give approve=True or False.")
                 edited = as_text(arguments) if arguments else None
-                conversations.decide(plan.run_id, asked, approved=approve is not False, arguments=edited, reply=reply)
+                conversations.decide(run_id, asked, approved=approve is not False, arguments=edited, reply=reply)
 
-        return self._variant(**options)._stream(
-            lambda _: run if isinstance(run, str) else run.run_id, begin, context, user
-        )
+        return self._variant(options)._stream(lambda _: run if isinstance(run, str) else run.run_id, begin, options)
+
+
+def _check_keywords(given: Collection[str], known: Collection[str]) -> None:
+    if unknown := [name for name in given if name not in known]:
+        raise TypeError(f"This run takes no keyword {unknown[0]}; it takes {', '.join(known)}.")
 
 
 async def _drained(stream: Stream) -> Result:

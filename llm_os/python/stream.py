@@ -13,7 +13,7 @@ from typing import Any
 from assistants.kernel import events as ev
 from assistants.kernel.context import result_text
 from assistants.kernel.journal import Journal
-from assistants.kernel.state import RunState
+from assistants.kernel.state import RunState, speaker_of
 from assistants.models.prices import cost_of
 from assistants.specialists.team import Team
 from llm_os.python.cast import CAST, Cast
@@ -26,17 +26,19 @@ from llm_os.worker.script import Script
 from storage.errors import NotFoundError, UserError
 
 _PATIENCE_SECONDS = 5  # for a server that has picked the run up, only to set it aside
-_COPIED = ("status", "run_id", "conversation_id", "citations", "checks", "steps", "approvals", "notices")
+_COPIED = ("status", "run_id", "conversation_id", "citations", "checks", "steps", "notices")
 
 
 @dataclass(frozen=True)
-class Plan:
+class Errand:
+    """All that it takes to see one run through."""
+
     session: Session
     account: Account
     run_id: str
-    begin: "Callable[[Plan], None]"  # stores the run, or what lets it go on
+    begin: "Callable[[Errand], None]"  # stores the run, or what lets it go on
     advance: Callable[[Journal, Cast], Awaitable[object]]
-    complete: Callable[[Result, RunState], Awaitable[None]]  # fills in the output of a run that is done
+    complete: Callable[[Result, RunState], Awaitable[None]]
     shared: Any
     options: dict[str, Any]  # of the worker's `Script`
 
@@ -44,14 +46,23 @@ class Plan:
 class Stream:
     """Iterate it once, with `async for` or `for`; then it has `result`. Leaving early stops the run."""
 
-    result: Result
+    def __init__(self, errand: Callable[[], Errand]) -> None:
+        self._errand = errand
+        self._result: Result | None = None
+        self._begun = False
 
-    def __init__(self, plan: Callable[[], Plan]) -> None:
-        self._plan = plan
+    @property
+    def result(self) -> Result:
+        if self._result is None:
+            raise UserError("A stream has a result only after it was read to its end.")
+        return self._result
 
     async def __aiter__(self) -> AsyncIterator[Piece]:
-        plan, loop, pieces = (
-            await asyncio.to_thread(self._plan),
+        if self._begun:
+            raise UserError("A stream can be read only once; start another run.")
+        self._begun = True
+        errand, loop, pieces = (
+            await asyncio.to_thread(self._errand),
             asyncio.get_running_loop(),
             asyncio.Queue[Piece | None](),
         )
@@ -64,33 +75,36 @@ class Stream:
         async def advance(journal: Journal, team: Team) -> None:
             casts.append(Cast(team, loop))
             CAST.set(casts[-1])
-            journal.shared, journal.watch = plan.shared, _Teller(journal.state, put)
-            await plan.advance(journal, casts[-1])
+            journal.shared, journal.watch = errand.shared, _Teller(journal.state, put)
+            await errand.advance(journal, casts[-1])
 
-        script, scripts, told = Script(advance, lambda: put(None), **plan.options), plan.session.worker.scripts, False
-        if scripts.setdefault(plan.run_id, script) is not script:
+        script, scripts, told = (
+            Script(advance, lambda: put(None), **errand.options),
+            errand.session.worker.scripts,
+            False,
+        )
+        if scripts.setdefault(errand.run_id, script) is not script:
             raise UserError("That run is under way in this program; wait for it.")
         try:
-            await asyncio.to_thread(plan.begin, plan)
-            while await _taken(plan) or not pieces.empty():
+            await asyncio.to_thread(errand.begin, errand)
+            while await _taken(errand) or not pieces.empty():
                 with suppress(TimeoutError):
                     while (piece := await asyncio.wait_for(pieces.get(), 2)) is not None:
                         told |= bool(piece)
                         yield piece
         except (asyncio.CancelledError, GeneratorExit):
             with suppress(NotFoundError):
-                plan.account.conversations.stop(plan.account.conversations.run(plan.run_id).conversation_id)
+                errand.account.conversations.stop(errand.account.conversations.run(errand.run_id).conversation_id)
             raise
         finally:
-            del scripts[plan.run_id]
-        self.result, state = await asyncio.to_thread(_result, plan)
+            del scripts[errand.run_id]
+        self._result, state = await asyncio.to_thread(_result, errand)
+        await errand.complete(self.result, state)
         if state.finished and state.finished.outcome != "done":
             cause = casts[-1].cause if casts else None
             raise RunError(state.finished.error or "The run was stopped.", self.result) from cause
-        if state.finished:
-            await plan.complete(self.result, state)
-            if not told:
-                yield Piece(self.result.text)
+        if state.finished and not told:
+            yield Piece(self.result.text)
 
     def __iter__(self) -> Iterator[Piece]:
         if threading.current_thread().name == "scripts":
@@ -122,26 +136,31 @@ def _loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-async def _taken(plan: Plan) -> bool:
+async def _taken(errand: Errand) -> bool:
     """Whether there is work left, which is now ours."""
-    deadline, name = time.monotonic() + _PATIENCE_SECONDS, plan.session.worker.name
-    while (taken := await asyncio.to_thread(plan.account.scripts.take, plan.run_id, name, is_dead)) is False:
+    deadline, name = time.monotonic() + _PATIENCE_SECONDS, errand.session.worker.name
+    while (taken := await asyncio.to_thread(errand.account.scripts.take, errand.run_id, name, is_dead)) is False:
         if time.monotonic() > deadline:
             raise UserError("Another program is working on that run; wait for it, or stop it in the app.")
         await asyncio.sleep(0.1)
     return bool(taken)
 
 
-def _result(plan: Plan) -> tuple[Result, RunState]:
-    run = plan.account.conversations.run(plan.run_id)
-    runs = plan.account.conversations.runs(run.conversation_id)
+def _result(errand: Errand) -> tuple[Result, RunState]:
+    run = errand.account.conversations.run(errand.run_id)
+    runs = errand.account.conversations.runs(run.conversation_id)
     state, report = runs[run.id], describe(run, runs)
-    speaker = state
-    while speaker.steps and (last := speaker.steps[-1].calls) and last[0].call.name == "hand_off" and last[0].child:
-        speaker = last[0].child
     facts = {key: report[key] for key in _COPIED}
     facts |= {"usage": state.usage(), "model_calls": len(list(state.replies())), "cost": cost_of(state)}
-    return Result(state.answer, agent=speaker.started.agent, **facts), state
+    facts["approvals"] = [
+        {
+            "tool": state.at(asked.scope).steps[-1].calls[asked.call].call.name,
+            "why": asked.why,
+            "subject": asked.subject,
+        }
+        for asked in state.open_approvals()
+    ]
+    return Result(state.answer, agent=speaker_of(state).started.agent, **facts), state
 
 
 class _Teller:

@@ -7,23 +7,22 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
-from types import MappingProxyType
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
 from assistants.kernel import events as ev
 from assistants.kernel import workflow
-from assistants.kernel.calls import WaitingError
+from assistants.kernel.calls import THEY_SAID, WaitingError
+from assistants.kernel.graph import mermaid, step_of
 from assistants.kernel.hooks import Hook
 from assistants.kernel.journal import Journal
-from assistants.kernel.state import RunState
-from assistants.kernel.tools import ApprovalNeededError, Context, ToolError, as_text, tool
+from assistants.kernel.state import RunState, speaker_of
+from assistants.kernel.tools import ApprovalNeededError, Context, Tool, ToolError, as_text, tool
 from assistants.kernel.workflow import Node, Planned, State, WorkflowError
 from assistants.tools.conversation import ask_user
 from llm_os.python.agent import Agent
 from llm_os.python.cast import CAST, Cast
-from llm_os.python.given import Form
 from llm_os.python.results import Result
 from llm_os.python.runner import Runner
 from storage.errors import UserError
@@ -51,7 +50,7 @@ class Workflow(Runner[str | Mapping[str, Any]]):
             raise TypeError("Write Workflow(name, [steps]), with at_once of 1 or more.")
         self.name, self.max_steps, self.hooks = name, max_steps, hooks
         self._flow = workflow.Workflow(name, merge=merge or {}, at_once=at_once, max_rounds=max_rounds)
-        self._names: dict[Step, str] = {}
+        self._names: dict[Step, list[str]] = {}
         self.edge(*map(self.step, steps))
 
     def step(
@@ -65,22 +64,27 @@ class Workflow(Runner[str | Mapping[str, Any]]):
     ) -> Any:
         """Adds a step, also as a decorator. It gets the state, and with `each` one item of that list too.
 
-        A dict that it returns updates the state. Any other value, or with `each` the list of them, goes under its name.
+        A dict that it returns updates the state, and any other value goes under its name. With `each` the list of
+        them goes there, unless they are dicts whose keys all have merge rules.
         """
         if step is None:
             return partial(self.step, name=name, each=each, repeatable=repeatable)
+        if not (isinstance(step, Agent) or callable(step)) or isinstance(step, Tool):
+            raise TypeError(
+                "A step is a function of the state, or an Agent. Call a tool or a workflow from a function."
+            )
         named: str = name or (step.name if isinstance(step, Agent) else getattr(step, "__name__", "step"))
         template = replace(_any_step, name=named, repeatable=repeatable)
 
         def calls(state: State) -> list[Planned]:
-            view = MappingProxyType(deepcopy(state))
+            copied = deepcopy(state)
             listed = each(state) if callable(each) else state[each] if each else [None]
             if isinstance(listed, str | Mapping):
                 raise WorkflowError(f"The items of {named} are not a list; give `each` one.")
             items = [[item] if each else [] for item in deepcopy(list(listed))]
 
             async def call(context: Context[Any], n: int, item: str) -> ev.Result:
-                return await self._carried_out(named, step, prompt, context, view, *items[n - 1])
+                return await self._carried_out(named, step, prompt, context, dict(copied), *items[n - 1])
 
             bound = replace(template, function=call)
             return [(bound, {"n": n, "item": as_text(one[0])[:200]} if one else {}) for n, one in enumerate(items, 1)]
@@ -89,12 +93,14 @@ class Workflow(Runner[str | Mapping[str, Any]]):
             if failed := next((result for result in results if result.failed), None):
                 raise WorkflowError(failed.text)
             values = [json.loads(result.text) for result in results]
-            if values and not isinstance(step, Agent) and all(isinstance(value, dict) for value in values):
+            rules = self._flow.merge.keys()
+            spread = (isinstance(value, dict) and (not each or value.keys() <= rules) for value in values)
+            if values and not isinstance(step, Agent) and all(spread):
                 return values
             return [{named: values if each else values[0]}] if values or named not in self._flow.merge else []
 
         self._flow.add(named, Node(calls, updates))
-        self._names[step] = named
+        self._names.setdefault(step, []).append(named)
         return step
 
     def ask(self, name: str, question: Text) -> str:
@@ -107,7 +113,8 @@ class Workflow(Runner[str | Mapping[str, Any]]):
 
         def updates(results: list[ev.Result]) -> list[Mapping[str, Any]]:
             [result] = results
-            return [{name: {"approved": not result.failed, "reply": "" if result.failed else json.loads(result.text)}}]
+            reply = result.text.partition(THEY_SAID)[2] if result.failed else json.loads(result.text)
+            return [{name: {"approved": not result.failed, "reply": reply}}]
 
         asker = tool(asking, name=ask_user.name)
         self._flow.add(name, Node(lambda state: [(asker, {"question": _filled(question, state)})], updates))
@@ -115,27 +122,38 @@ class Workflow(Runner[str | Mapping[str, Any]]):
 
     def edge(self, *steps: Step | str, when: Callable[[State], object] | None = None) -> None:
         """Joins each step to the next. With `when`, the edge is taken only if that is true of the state."""
-        self._flow.edge(
-            *(each if isinstance(each, str) else self._names.get(each, repr(each)) for each in steps), when=when
-        )
+        self._flow.edge(*map(self._name_of, steps), when=when)
 
     def mermaid(self) -> str:
-        return workflow.mermaid(self._flow.graph)
+        return mermaid(self._flow.graph)
+
+    def _name_of(self, step: Step | str) -> str:
+        if isinstance(step, list | tuple | set):
+            raise TypeError("An edge joins single steps; call edge once for each branch.")
+        name, *others = [step] if isinstance(step, str) else self._names.get(step, [repr(step)])
+        if others:
+            raise WorkflowError(f"{name} and {others[0]} are the same function or agent; join them by their names.")
+        return name
 
     async def _carried_out(
-        self, name: str, step: Step, prompt: Text | None, context: Context[Any], state: Mapping[str, Any], *item: Any
+        self, name: str, step: Step, prompt: Text | None, context: Context[Any], state: State, *item: Any
     ) -> ev.Result:
         cast = CAST.get()
         if isinstance(step, Agent):
             task = await cast.called(name, partial(_filled, prompt or partial(self._handed_to, name), state, *item))
             result = await step.work_on(task, context)
-            answer = context.journal.state.at(context.scope).answer
-            return result.model_copy(
-                update={"text": _stored(name, Form(m).read(answer) if (m := step.response_model) else answer)}
-            )
+            child = context.journal.state.at(context.scope)
+            output = step.output_of(speaker_of(child).started.agent, child.answer)
+            return result.model_copy(update={"text": _stored(name, output)})
         cast.own.add(name)
         shared = {"context": context} if "context" in inspect.signature(step).parameters else {}
-        return ev.Result(text=_stored(name, await cast.called(name, partial(step, state, *item, **shared))))
+        before = state if item else deepcopy(state)
+        value = await cast.called(name, partial(step, state, *item, **shared))
+        if value is state and not item:
+            value = {key: each for key, each in state.items() if key not in before or before[key] != each}
+        text = _stored(name, value)
+        is_object = text.startswith("{") and not (item or isinstance(value, Mapping))  # such as a Pydantic model
+        return ev.Result(text=_stored(name, {name: value}) if is_object else text)
 
     def _handed_to(self, name: str, state: Mapping[str, Any], *item: Any) -> str:
         """An agent with no prompt gets its item, or else the input and what the steps before it gave."""
@@ -144,8 +162,8 @@ class Workflow(Runner[str | Mapping[str, Any]]):
         parts = [as_text(value) if key == "input" else f"{key}:\n{as_text(value)}" for key, value in known.items()]
         return as_text(item[0]) if item else "\n\n".join(parts)
 
-    def _variant(self) -> "Workflow":  # type: ignore[override]
-        return self
+    def _remembers(self) -> bool:
+        return any(each._remembers() for each in self._names if isinstance(each, Agent))
 
     def _started(self, prompt: str | Mapping[str, Any]) -> tuple[ev.RunStarted, None]:
         if not self._flow.nodes:
@@ -157,7 +175,8 @@ class Workflow(Runner[str | Mapping[str, Any]]):
 
     async def _advance(self, journal: Journal, cast: Cast) -> None:
         try:
-            text = as_text(_output(journal.state, await self._states(journal, cast.team.resources)))
+            state = await self._flow.run(Context(cast.team.resources, journal, ()), _first(journal.state))
+            text = as_text(_output(journal.state, state))
         except (UserError, WaitingError, LeaseLostError):
             raise
         except Exception as error:
@@ -171,13 +190,12 @@ class Workflow(Runner[str | Mapping[str, Any]]):
         await journal.commit(ev.RunFinished(outcome="done", answer=text, verdict=verdict))
 
     async def _complete(self, result: Result, state: RunState) -> None:
-        result.state = await self._states(Journal(state, (), lambda _events: None), None)
-        result.output = _output(state, result.state)
+        result.state = self._flow.replayed(state, _first(state))
+        result.output = _output(state, result.state) if result.status == "done" else None
 
-    async def _states(self, journal: Journal, resources: Any) -> State:
-        started = journal.state.started
-        first = json.loads(started.input) if started.structured else {"input": started.input}
-        return await self._flow.run(Context(resources, journal, ()), first)
+
+def _first(run: RunState) -> State:
+    return dict(json.loads(run.started.input)) if run.started.structured else {"input": run.started.input}
 
 
 @tool
@@ -186,9 +204,12 @@ async def _any_step(context: Context[Any], n: int = 1, item: str = "") -> None:
 
 
 def _filled(text: Text, state: Mapping[str, Any], *item: Any) -> str:
-    return (
-        text(state, *item) if callable(text) else text.format_map({**state, **dict(zip(["item"], item, strict=False))})
-    )
+    if callable(text):
+        return text(state, *item)
+    try:
+        return text.format_map({**state, **dict(zip(["item"], item, strict=False))})
+    except KeyError as error:
+        raise ToolError(f"The prompt names {error}, which the state lacks; write a plain brace as {{{{.") from error
 
 
 def _stored(name: str, value: object) -> str:
@@ -203,6 +224,7 @@ def _output(run: RunState, state: State) -> Any:
     last = run.steps[-1].calls[-1] if run.steps else None
     if last is None or last.result is None:
         return None
-    name = last.call.id.rpartition("#")[0]
+    name = step_of(last.call)
     value = None if last.result.failed else json.loads(last.result.text)
-    return {key: state[key] for key in value} if isinstance(value, dict) and not last.child else state.get(name)
+    spread = isinstance(value, dict) and not last.child and name not in state
+    return {key: state[key] for key in value or ()} if spread else state.get(name)

@@ -91,6 +91,11 @@ class Assistants:
 
         return [*TOOLS, "delegate", *self._extensions.added().tools]
 
+    def tool_names(self) -> list[str]:
+        """The choices, and the single tools of each MCP server."""
+        single = (each.name for group in self._extensions.added().tools.values() for each in group)
+        return list(dict.fromkeys([*self.tool_choices(), *single]))
+
     def add(self, file_name: str, content: bytes) -> Role:
         """Replaces the assistant of the same name."""
         try:
@@ -125,9 +130,8 @@ class Assistants:
 
     def missing(self, role: Role) -> str:
         """Names the first tool, skill or collection of the assistant's that is not there."""
-        added = (each.name for group in self._extensions.added().tools.values() for each in group)
         offered = {
-            "tool": (role.tools, [*self.tool_choices(), *added]),
+            "tool": (role.tools, self.tool_names()),
             "skill": (role.skills, [each.name for each in Skills(self._store, self._user_id).all()]),
             "collection": (
                 role.collections,

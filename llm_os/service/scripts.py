@@ -6,6 +6,7 @@ from collections.abc import Callable
 from sqlalchemy import delete, select
 
 from assistants.kernel.events import RunRetried, RunStarted
+from assistants.kernel.state import RunState, past_of
 from llm_os.service.conversations import Conversations, first_title
 from llm_os.service.history import entry, folded
 from llm_os.service.queueing import enqueue, last_position
@@ -22,11 +23,13 @@ class Scripts:
         self._conversations = conversations
         self._user_id = user_id
 
-    def start(self, run_id: str, started: RunStarted, conversation_id: str | None) -> None:
-        """Does nothing if this very run was started before."""
+    def start(self, run_id: str, started: RunStarted, after: str | None) -> None:
+        """Does nothing if this very run was started before. `after` is the run that it follows on from."""
         started = started.model_copy(update={"input": self._conversations.checked(started.input), "scripted": True})
-        if conversation_id and any(run.parked for run in self._conversations.runs(conversation_id, 1).values()):
-            raise UserError("The last run of that conversation is waiting; resume it first.")
+        before = self._conversations.run(after) if after else None
+        runs = self._conversations.runs(before.conversation_id) if before else {}
+        if before and not runs[before.id].finished:
+            raise UserError("The run that is given as history is waiting; resume it first.")
         with self._store.database.write() as session:
             if session.get(Run, run_id):
                 first = RunStarted.model_validate_json(log.read(session, run_id)[0])
@@ -34,8 +37,12 @@ class Scripts:
                     raise UserError("That key was used for a run with another input; choose a new key.")
                 return
             title = first_title(started.input if started.graph is None else started.agent)
-            conversation = session.get(Conversation, conversation_id) if conversation_id else None
-            conversation = conversation or Conversation(id=new_id(), user_id=self._user_id, title=title, scripted=True)
+            if before and before.position == last_position(session, before.conversation_id):
+                conversation = session.get_one(Conversation, before.conversation_id)
+            else:
+                conversation = Conversation(id=new_id(), user_id=self._user_id, title=title, scripted=True)
+                past = past_of(list(runs.values())[: before.position], RunState(started)) if before else []
+                started.earlier = [(each.started.input, each.answer) for each in past] or started.earlier
             enqueue(self._store, session, conversation, started, run_id)
 
     def reopen(self, run_id: str) -> None:
@@ -45,11 +52,11 @@ class Scripts:
             run, state = session.get_one(Run, run_id), folded(session, run_id)
             if not state.started.scripted:
                 raise UserError("No script made that run; use `llm-os runs resume`.")
+            session.execute(delete(Command).where(Command.run_id == run_id))  # Ctrl-C can leave a stop behind
             if state.finished and state.finished.outcome != "done":
                 if run.position != last_position(session, conversation_id):
                     raise UserError("That run's conversation has moved on; start a new run.")
                 log.append(session, run_id, state.seen, [entry(RunRetried())])
-                session.execute(delete(Command).where(Command.run_id == run_id))
                 self._store.jobs.remove(session, [run_id])
                 self._store.jobs.add(session, "run", run_id, queue=conversation_id)
                 run.status = "queued"

@@ -1,5 +1,6 @@
 """The stored trials of one user's evaluations."""
 
+from collections.abc import Collection
 from typing import Any
 
 from sqlalchemy import delete, func, select
@@ -29,6 +30,7 @@ class Trials:
         with self._database.write() as session:
             session.merge(Trial(user_id=self._user_id, suite=suite, key=key, outcome=outcome))
 
-    def remove(self, suite: str) -> None:
+    def remove(self, suite: str, keys: Collection[str] | None = None) -> None:
+        mine = delete(Trial).where(Trial.user_id == self._user_id, Trial.suite == suite)
         with self._database.write() as session:
-            session.execute(delete(Trial).where(Trial.user_id == self._user_id, Trial.suite == suite))
+            session.execute(mine if keys is None else mine.where(Trial.key.in_(keys)))

@@ -8,9 +8,9 @@ from itertools import islice
 import streamlit as st
 
 from assistants.kernel.context import result_text, text_of
+from assistants.kernel.graph import mermaid
 from assistants.kernel.state import RunState
 from assistants.kernel.timeline import Span, timeline
-from assistants.kernel.workflow import mermaid
 from assistants.models.prices import cost_of, price
 from llm_os.service.core import Account
 from llm_os.web import documents, evaluations, spending

@@ -24,7 +24,9 @@ def show(account: Account) -> None:
     figures = rows(trials, by)
     st.vega_lite_chart(_chart(figures, by), height=70 + 44 * len(figures))
     st.caption(t("evaluation_note"))
-    table = [{t(f"column_{name}"): value for name, value in readable(row).items()} for row in figures]
+    shown = [readable(row) | {"strategy": t(row["strategy"])} for row in figures]
+    telling = [name for name in shown[0] if {row[name] for row in shown} not in ({"default"}, {"on"}, {"-"})]
+    table = [{t(f"column_{name}"): row[name] for name in telling} for row in shown]
     st.dataframe(table, hide_index=True)
     if failed := [each for each in trials if each.faults]:
         with st.expander(t("failed_trials", n=len(failed))):
@@ -38,17 +40,22 @@ def _chart(figures: list[dict[str, Any]], by: list[str]) -> dict[str, Any]:
         | dict(zip(("low", "high"), row["interval"], strict=True))
         for row in figures
     ]
-    share = {"type": "quantitative", "scale": {"domain": [0, 1]}, "axis": {"format": "%"}, "title": t("pass_rate")}
+    share = {
+        "type": "quantitative",
+        "scale": {"domain": [0, 1]},
+        "axis": {"format": "%", "tickCount": 5},
+        "title": t("pass_rate"),
+    }
     return {
         "data": {"values": values},
         "encoding": {
             "y": {"field": "cell", "type": "nominal", "sort": None, "title": None, "axis": {"labelLimit": 260}}
         },
         "layer": [
-            {"mark": {"type": "bar", "opacity": 0.55}, "encoding": {"x": {"field": "rate", **share}}},
             {
                 "mark": {"type": "rule", "size": 2, "color": "gray"},
                 "encoding": {"x": {"field": "low", **share}, "x2": {"field": "high"}},
             },
+            {"mark": {"type": "circle", "size": 160, "opacity": 1}, "encoding": {"x": {"field": "rate", **share}}},
         ],
     }

@@ -65,7 +65,7 @@ def _arguments(call: CallState) -> None:
     for name, value in call.arguments.items():
         if language := _LANGUAGES.get((call.call.name, name)):
             st.code(str(value), language, wrap_lines=True)
-        elif call.call.name == "remember":
+        elif call.call.name in ("remember", "argue", "candidate"):  # the label says it, or it is our own prompt
             continue
         elif value not in (None, "", []) and (name not in _UNSHOWN or f"{call.call.name}_done" not in STRINGS):
             shown = ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -11,7 +11,7 @@ from tests.support.servers import call, say
 def test_a_strategy_shows_its_cost_a_workflow_its_graph_and_an_evaluation_its_chart(page, model, installation):
     model.script(say("A draft."), say("SOUND"), say("The final word."))
     button(page, "Everyday").click()
-    expect(page.get_by_text("Drafts, criticises and improves · 3–5× the model calls")).to_be_visible()
+    expect(page.get_by_text("Drafts, criticises and improves · 3–5× the model calls")).to_be_in_viewport()
     page.get_by_text("Double-check").click()
     expect(button(page, "Double-check")).to_be_visible()
     ask(page, "Think it over")

@@ -128,6 +128,13 @@ def test_it_goes_on_after_an_interruption_and_tries_errors_and_changed_cases_aga
     assert [not trial.faults for trial in evaluate(suite_of(tmp_path, *cases))] == [True, True, True]
 
 
+def test_a_trial_goes_with_its_case(evaluate, model, service, tmp_path):
+    model.script(say("Oslo."), say("Oslo."))
+    for answer in ("Rome", ["Bergen", "Oslo"]):
+        evaluate(suite := suite_of(tmp_path, {"question": "Where?", "answer": answer}))
+    assert [each["faults"] for each in service.account(service.accounts.owner()).trials.of(suite.name).values()] == [[]]
+
+
 def test_document_questions_count_the_wrong_figures_that_were_flagged(installation, model, hub):
     for answer in ("$44.1 million [1]", "$46.9 million [1]", "It was 999 [1]."):
         model.script(call("read_document", document="sample-annual-report.pdf", pages="2"), say(answer))
@@ -149,6 +156,7 @@ def test_financebench_is_read_as_it_is_and_its_answers_in_prose_are_left_out():
     [
         ([{"question": "Q"}], "nothing of what passes"),
         ([{"question": "Q", "anwser": "A"}], "anwser"),
+        ([{"question": "Q", "answer": True, "tools": "calculator", "note": 1}], "no tool named calculator"),
         ([{"question": "Q", "tickets": {"9": {}}}], "the tickets are 101"),
         ([{"id": 1, "question": "Q", "answer": 1}] * 2, "the id 1"),
         ([{"question": "Q", "answer": 1, "documents": "lost.pdf"}], "lost.pdf is neither"),

@@ -136,3 +136,57 @@ def test_a_script_s_hook_guards_its_run():
 def test_a_mistake_is_named_before_any_model_is_asked(options, said):
     with pytest.raises(UserError, match=said):
         Agent().run_sync("Go", **options)
+
+
+def test_only_true_approves(model):
+    @tool(needs_approval=True)
+    def pay() -> None:
+        raise AssertionError("It was paid.")
+
+    model.script(call("pay"), say("Not paid.", when="They said: Too dear"))
+    result = (agent := Agent(tools=[pay])).run_sync("Go")
+    assert result.approvals == [{"tool": "pay", "why": "tool", "subject": "{}"}]
+    with pytest.raises(TypeError):
+        agent.resume_sync(result, approve="n")
+    with pytest.raises(UserError, match="waits for approval"):
+        agent.resume_sync(result, reply="No")
+    assert agent.resume_sync(result, approve=False, reply="Too dear").text == "Not paid."
+
+
+def test_a_member_keeps_its_own_hooks_and_memory(model, script):
+    @hook("before_tool")
+    def no_tools(_moment):
+        raise BlockedError("Not for you.")
+
+    script.memory.remember("Likes quinces")
+    member = Agent("Work.", ["calculate"], name="成员", hooks=[no_tools], memory=True).as_tool()
+    model.script(call(member.name, task="Go"), call("calculate", expression="1"), say("No."))
+    model.script(call("calculate", expression="1"), say("Yes."))
+    steps = Agent(tools=[member, "calculate"]).run_sync("Go").steps
+    assert ["Not for you" in step["result"] for step in steps] == [False, True, False]
+    assert ["quinces" in model.sent(at) for at in (0, 1)] == [False, True]
+
+
+def test_nobody_below_a_draft_can_act(model):
+    def send() -> None:
+        raise AssertionError("It was sent.")
+
+    middle = Agent("Pass it on.", name="middle", team=[Agent("Send.", [send], name="leaf")])
+    model.script(call("middle", task="Go"), call("delegate", specialist="leaf", task="Go"), *map(say, "abc"))
+    model.script(say("SOUND"), say("End."))
+    Agent(tools=[middle.as_tool()], strategy="reflect").run_sync("Go")
+    assert (model.requests[2]["messages"][0]["content"][:5], model.offered(2)) == ("Send.", [])
+
+
+def test_a_result_can_be_followed_twice(model):
+    model.script(*map(say, ("Root.", "Left.", "Right.", "Leaf.")))
+    root = (agent := Agent()).run_sync("Start")
+    agent.run_sync("One way", history=root)
+    agent.run_sync("Further", history=agent.run_sync("Another", history=root))
+    assert [each["content"] for each in model.requests[-1]["messages"][1:]] == [
+        "Start",
+        "Root.",
+        "Another",
+        "Right.",
+        "Further",
+    ]
