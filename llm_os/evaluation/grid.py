@@ -2,7 +2,9 @@
 
 import asyncio
 import hashlib
+import os
 import secrets
+import shutil
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +14,8 @@ from importlib import import_module
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import psutil
 
 from assistants.models.profiles import profile_for
 from assistants.specialists.roles import ORCHESTRATOR
@@ -106,8 +110,11 @@ def _digest(case: Case, read: Callable[[str], bytes]) -> str:
 @contextmanager
 def _scratch(service: Service) -> Iterator[Session]:
     (parent := service.settings.home / "cache").mkdir(exist_ok=True)
+    for left in parent.glob("eval-[0-9]*-*"):  # by a process that was killed; it holds copies of documents
+        if not psutil.pid_exists(int(left.name.split("-")[1])):
+            shutil.rmtree(left, ignore_errors=True)
     with (
-        TemporaryDirectory(prefix="eval-", dir=parent, ignore_cleanup_errors=True) as folder,
+        TemporaryDirectory(prefix=f"eval-{os.getpid()}-", dir=parent, ignore_cleanup_errors=True) as folder,
         Session(service.scratch(Path(folder))) as session,
     ):
         yield session

@@ -100,6 +100,7 @@ def test_no_shipped_case_is_passed_by_doing_nothing(name):
 def test_the_grid_switches_tools_and_memory_and_leaves_the_user_s_own_alone(evaluate, model, service, tmp_path):
     owner = service.account(service.accounts.owner())
     owner.memory.remember("Is secretly a spy")
+    put(service.settings.home / "cache/eval-99999999-killed/copy.pdf", "left behind")
     suite = suite_of(tmp_path, {"question": "My boat?", "memory": ["Sails the Tern"], "answer": "Tern"})
     model.script(say("The Tern.", when="Sails"), say("No idea."), say("The Tern.", when="Sails"), say("No idea."))
     figures = rows(evaluate(suite, tools=("calculate", "none"), memory=("on,off",)))
