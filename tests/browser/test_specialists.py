@@ -53,7 +53,7 @@ def test_margins_are_compared_and_deep_research_shows_its_progress_and_its_repor
     expect(page.locator("figure img")).to_be_visible()
 
     script_research(model, site, held := threading.Event())
-    button(page, "Quick answer").click()
+    button(page, "Everyday").click()
     page.get_by_text("Deep research", exact=True).click()
     expect(button(page, "Deep research")).to_be_visible()
     ask(page, "How big was the quince harvest?")
@@ -62,4 +62,4 @@ def test_margins_are_compared_and_deep_research_shows_its_progress_and_its_repor
     expect(answers(page).last).to_contain_text("4 of 4 figures traced")
     button(answers(page).last, "Add to library").click()
     expect(page.get_by_text("The quince harvest.md is in your library")).to_be_visible()
-    expect(button(page, "Quick answer")).to_be_visible()
+    expect(button(page, "Everyday")).to_be_visible()
