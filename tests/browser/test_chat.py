@@ -11,6 +11,7 @@ from tests.support.servers import Say, as_json, call, say
 def test_upload_ask_cite_and_a_second_user_finds_none_of_it(page, visit, installation, model, site):
     site.routes["/search"] = as_json({"results": [{"title": "天气", "url": "https://example.com/", "content": "晴"}]})
     attach(page, "report.pdf", REPORT)
+    expect(page.get_by_test_id("stChatInput")).to_contain_text("report.pdf")
     for question, step, made, answer in (
         ("Quince revenue?", "Searched the library", call("search_library", query="quince"), "$4,210 thousand"),
         ("北京今天天气?", "Searched the web: 1 result", call("web_search", query="北京天气"), "晴"),

@@ -144,10 +144,11 @@ def test_a_refusal_carries_its_reason_into_the_state(script):
 
 
 KILLED = """
-import os, sys, time
+import os, signal, sys, time
 from pathlib import Path
 from llm_os import Workflow
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts deaf to it
 flow = Workflow("killed", at_once=1)
 
 @flow.step(each="items")

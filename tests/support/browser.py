@@ -28,6 +28,7 @@ def sign_in(page, name, password=PASSWORD):
 
 
 def attach(page, name, content):
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     page.locator("input[type=file]").first.set_input_files(
         {"name": name, "mimeType": "application/pdf", "buffer": content}
     )
