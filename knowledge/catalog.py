@@ -21,6 +21,8 @@ class Entry:
     name: str
     identity: Identity
     embedder: str | None  # set once all its pages have vectors
+    blob: str
+    shared: bool  # by someone else
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,20 @@ class Route:
 class Catalog:
     def __init__(self, entries: Iterable[Entry]) -> None:
         self.entries = {entry.id: entry for entry in entries}
+        self.has_shared = any(entry.shared for entry in self.entries.values())
         self._named: dict[str, dict[str, float]] = defaultdict(dict)
         for entry in self.entries.values():
             for name, weight in entry.identity.names.items():
                 self._named[name][entry.id] = weight
             for ticker in entry.identity.tickers:
                 self._named[f"${ticker}"][entry.id] = 0.9 if len(ticker) > 2 else 0.3
+
+    def distinct(self, ids: Collection[str]) -> Collection[str]:
+        """Of a file that several users have added, one copy: the user's own, if there is one."""
+        if not self.has_shared:
+            return ids
+        entries = sorted((self.entries[each] for each in ids), key=lambda entry: (not entry.shared, entry.id))
+        return set({entry.blob: entry.id for entry in entries}.values())
 
     def route(self, question: str, allowed: Collection[str]) -> Route:
         said = words(question)

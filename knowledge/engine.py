@@ -1,22 +1,35 @@
 """What every library on a server shares: the store, the index, and the models that search uses."""
 
+import logging
 import threading
+import time
 from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from sqlalchemy import func, select
+from sqlalchemy.orm import undefer
 
 from knowledge.catalog import Catalog, Entry
 from knowledge.glossary import Glossary, load_glossary
 from knowledge.identity import Identity
 from knowledge.models.choice import DEFAULT_EMBEDDER, Choice
 from knowledge.models.embedders import Embedder
+from knowledge.sharing import reachable_documents
+from storage.errors import UnavailableError
 from storage.store import Store
-from storage.tables import Document
+from storage.tables import Document, Job
 
 if TYPE_CHECKING:
     from knowledge.index import Index
+
+logger = logging.getLogger(__name__)
+
+INDEX_FAULTS = (OSError, RuntimeError, ValueError)  # what LanceDB raises
+
+
+class IndexLostError(UnavailableError):
+    pass
 
 
 class Engine:
@@ -43,26 +56,65 @@ class Engine:
         from knowledge.index import Index
 
         with self._opening:
-            self._index = self._index or Index(self.store.home / "index")
+            self._index = self._index or Index(self.store)
         return self._index
 
-    def catalog(self, user_id: str) -> Catalog:
-        """The user's searchable documents, read again only when one has changed."""
+    def index_is_whole(self) -> bool:
+        """Whether it can be searched, and holds every document that is ready. If not, it is mended behind."""
         with self.store.database.read() as session:
-            version = select(func.count(), func.max(Document.changed_at)).where(Document.user_id == user_id)
-            return self._catalog(user_id, tuple(session.execute(version).one()))
+            ready = set(session.scalars(select(Document.id).where(Document.status == "ready", ~Document.superseded)))
+        if not ready or ((held := self._indexed()) is not None and not self._still_ready(ready - held)):
+            return True
+        self.lost_index()
+        return False
 
-    def _read_catalog(self, user_id: str, _version: object) -> Catalog:
-        columns = (
-            Document.id,
-            Document.name,
-            Document.identity,
-            Document.embedder,
-            Document.pages - Document.embedded_pages,
-        )
-        query = select(*columns).where(Document.user_id == user_id, Document.status == "ready", ~Document.superseded)
+    def lost_index(self) -> IndexLostError:
+        self._index = None
+        if not self.store.jobs.find(Job.queue == "tidy", Job.not_before <= time.time()):
+            with self.store.database.write() as session:
+                self.store.jobs.ensure(session, "tidy")
+        return IndexLostError("The search index is damaged or incomplete, and is being rebuilt; try again shortly.")
+
+    def discard_damaged_index(self) -> None:
+        if self._indexed() is None and self._indexed() is None:  # the second try opens it anew
+            logger.warning("The search index cannot be read, and is being rebuilt.")
+            with self.store.lock("index"):
+                self.store.files.delete("index")
+
+    def _indexed(self) -> set[str] | None:
+        """None if the index cannot be read."""
+        try:
+            self.index.probe()
+            return self.index.documents()
+        except INDEX_FAULTS:
+            self._index = None
+            return None
+
+    def _still_ready(self, ids: set[str]) -> bool:
+        """One may have been deleted since it was listed."""
         with self.store.database.read() as session:
-            rows = session.execute(query)
+            some = select(Document.id).where(Document.id.in_(list(ids)[:500]), ~Document.superseded)
+            return bool(ids) and session.scalar(some.limit(1)) is not None
+
+    def catalog(self, user_id: str) -> Catalog:
+        """The documents that the user can search, read again only when one has changed or a share has."""
+        reachable = reachable_documents(user_id)
+        with self.store.database.read() as session:
+            version = session.execute(select(func.count(), func.max(Document.changed_at)).where(reachable)).one()
+            shared = frozenset(session.scalars(select(Document.id).where(reachable, Document.user_id != user_id)))
+            return self._catalog(user_id, shared, tuple(version))
+
+    def _read_catalog(self, user_id: str, shared: frozenset[str], _version: object) -> Catalog:
+        query = select(Document).where(reachable_documents(user_id), Document.status == "ready", ~Document.superseded)
+        with self.store.database.read() as session:
             return Catalog(
-                Entry(key, name, Identity(**facts), None if left else by) for key, name, facts, by, left in rows
+                Entry(
+                    each.id,
+                    each.name,
+                    Identity(**each.identity),
+                    each.embedder if each.embedded_pages == each.pages else None,
+                    each.blob,
+                    each.id in shared,
+                )
+                for each in session.scalars(query.options(undefer(Document.identity)))
             )

@@ -64,7 +64,7 @@ def sync(engine: Engine, job: Job) -> None:
     gone = known.keys() - present.keys()
     changed = {relative for relative, stamp in stamps.items() if known.get(relative) != stamp}
     held: dict[str, list[Document]] = defaultdict(list)
-    for document in library.documents():
+    for document in library.own_documents():
         held[document.name].append(document)
 
     def drop(relative: str) -> None:

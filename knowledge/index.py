@@ -4,19 +4,19 @@ import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import lancedb
 import numpy as np
 import pyarrow as pa
-from filelock import FileLock
 from lancedb.expr import col
 from lancedb.index import FTS, BTree, IvfSq
 from lancedb.query import BooleanQuery, FullTextOperator, MatchQuery, Occur, PhraseQuery
 from numpy.typing import NDArray
 
 from knowledge.terms import ANALYSIS, searchable
+from storage.store import Store
 
 Row = dict[str, Any]
 
@@ -45,20 +45,21 @@ class Among:
 
 
 class Index:
-    def __init__(self, folder: Path) -> None:
-        self._lance = lancedb.connect(folder, read_consistency_interval=timedelta(0))
-        self._writing = FileLock(folder.with_suffix(".lock"))
+    def __init__(self, store: Store) -> None:
+        address, options = store.files.address("index")
+        self._lance = lancedb.connect(address, storage_options=options, read_consistency_interval=timedelta(0))
+        self._writing = partial(store.lock, "index")
         self._tables: dict[str, Any] = {}
         self._pages = self._table(_PAGES)
         if self._pages is None or len(self._pages.list_indices()) < len(_TEXTS):
-            with self._writing:
+            with self._writing():
                 self._pages = self._table(_PAGES, create=_PAGE_SCHEMA)
                 self._index_words()
 
     def put_pages(self, documents: Collection[str], rows: Sequence[Row]) -> None:
         """Replaces these documents' pages. They can be found at once, and quickly after `compact`."""
         rows = [{**row, **{name: searchable(row[name]) for name in _TEXTS}} for row in rows]
-        with self._writing:
+        with self._writing():
             self._pages.delete(col("document").isin(list(documents)))
             if rows:
                 self._pages.add(rows)
@@ -73,7 +74,7 @@ class Index:
         for document, page in after.items():
             if page:
                 stale |= (col("document") == document) & (col("page") > page)
-        with self._writing:
+        with self._writing():
             table = self._table(_vector_table(embedder), create=rows.schema)
             table.delete(stale)
             table.add(rows)
@@ -101,9 +102,16 @@ class Index:
         table = self._table(_vector_table(embedder)) if embedder else self._pages
         return set() if table is None else _documents(table)
 
+    def probe(self) -> None:
+        """Reads from every table and every index of words, and so raises if one is damaged."""
+        for column in _TEXTS:
+            self.by_phrases(column, ["net income"], Among(""), 1)
+        for name in self._lance.list_tables().tables:
+            self._table(name).head(1)
+
     def compact(self, embedder: str | None = None) -> None:
         """Brings the indexes of the pages, or of an embedder's vectors, up to date."""
-        with self._writing:
+        with self._writing():
             if (table := self._table(_vector_table(embedder)) if embedder else self._pages) is None:
                 return
             _compact(table)
@@ -116,7 +124,7 @@ class Index:
     def keep_only(self, living: Callable[[], Mapping[str, str | None]]) -> bool:
         """`living` gives each document's embedder. Drops all other rows, and says whether there were any."""
         dropped = False
-        with self._writing:
+        with self._writing():
             documents = living()
             for name in self._lance.list_tables().tables:
                 table = self._table(name)

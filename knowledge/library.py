@@ -1,22 +1,24 @@
-"""One user's documents."""
+"""One user's documents, and those that are shared with them."""
 
 import time
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal
 
-from sqlalchemy import ColumnElement, Select, bindparam, delete, or_, select
+from sqlalchemy import ColumnElement, Select, bindparam, delete, exists, or_, select
 from sqlalchemy.orm import Session, aliased, undefer
 
 from knowledge.collection import Collections
 from knowledge.engine import Engine
 from knowledge.glossary import Glossary
 from knowledge.isolation import isolated
+from knowledge.sharing import reachable_documents
 from knowledge.text import storable
-from storage.errors import NotFoundError, UserError
-from storage.tables import Document, Job, Membership, Page
+from storage.errors import NotAllowedError, NotFoundError, UserError
+from storage.tables import Document, Job, Membership, Page, User
 
 if TYPE_CHECKING:
     from knowledge.grids import Grid
@@ -28,7 +30,7 @@ MAX_QUERY_CHARACTERS = 2000
 # Built once, because every turn lists the library.
 _CURRENT = (
     select(Document)
-    .where(Document.user_id == bindparam("user"), ~Document.superseded)
+    .where(reachable_documents(bindparam("user")), ~Document.superseded)
     .order_by(Document.created_at.desc())
 )
 
@@ -72,7 +74,7 @@ class Library:
         """Stores the file and queues it for reading. Once read, it replaces any document of the same name."""
         check_size(len(content))
         store = self._store
-        with store.blobs.lock:
+        with store.lock("blobs"):
             blob = store.blobs.put(content)
             with store.database.write() as session:
                 document = session.scalar(self._mine().where(Document.blob == blob))
@@ -90,19 +92,20 @@ class Library:
 
     def replace(self, document_id: str, file_name: str, content: bytes) -> Added:
         """A new version, which keeps the document's name and collections."""
-        name = self.document(document_id).name
+        with self._store.database.read() as session:
+            name = self._own(session, document_id).name
         if PurePath(file_name).suffix.lower() != PurePath(name).suffix.lower():
             raise UserError(f"{name} can be replaced only by a file of the same type; add this one beside it.")
         return self.add(name, content)
 
     def retry(self, document_id: str, password: str | None = None) -> None:
         with self._store.database.write() as session:
-            self._queue(session, self._one(session, document_id), password)
+            self._queue(session, self._own(session, document_id), password)
 
     def remove(self, document_id: str) -> None:
         """Removes the document, and with the last one of its name the versions that it replaced."""
         with self._store.database.write() as session:
-            document = self._one(session, document_id)
+            document = self._own(session, document_id)
             namesakes = session.scalars(self._mine().where(Document.name == document.name)).all()
             last = all(other.superseded or other is document for other in namesakes)
             doomed = [other.id for other in namesakes] if last else [document.id]
@@ -118,19 +121,42 @@ class Library:
             query = self._listed().order_by(Document.created_at.desc())
             return list(session.scalars(query if ids is None else query.where(Document.id.in_(ids))))
 
+    def own_documents(self) -> list[Document]:
+        return [each for each in self.documents() if each.user_id == self._user_id]
+
+    def every_version(self) -> list[Document]:
+        """Of the user's own documents, those that were replaced too."""
+        with self._store.database.read() as session:
+            return list(session.scalars(self._mine().order_by(Document.created_at)))
+
+    def sharers(self, documents: Sequence[Document]) -> dict[str, str]:
+        """By id, the owner's name for those of the documents that are someone else's."""
+        if not (theirs := {each.id: each.user_id for each in documents if each.user_id != self._user_id}):
+            return {}
+        with self._store.database.read() as session:
+            names = dict(session.execute(select(User.id, User.name).where(User.id.in_({*theirs.values()}))).all())
+        return {document: names.get(user, "") for document, user in theirs.items()}
+
+    def by_name(self) -> list[tuple[str, Document]]:
+        """Each with the name to ask for it by. A shared one whose name is taken has its owner's before it."""
+        documents = self.documents()
+        uses = Counter(name for name, _ in {(each.name, each.user_id) for each in documents})
+        sharers = self.sharers([each for each in documents if uses[each.name] > 1])
+        return [(f"{sharers[each.id]}/{each.name}" if each.id in sharers else each.name, each) for each in documents]
+
     def document(self, document_id: str) -> Document:
         with self._store.database.read() as session:
             return self._one(session, document_id, undefer("*"))
 
     def named(self, name: str) -> Document:
         """The document of exactly this name, or else the only one whose name contains it."""
-        documents = sorted(self.documents(), key=lambda document: document.status != "ready")
-        if exact := next((document for document in documents if document.name == name), None):
+        documents = sorted(self.by_name(), key=lambda pair: pair[1].status != "ready")
+        if exact := next((document for held, document in documents if held == name), None):
             return self.document(exact.id)
-        close = [document for document in documents if name and name.casefold() in document.name.casefold()]
+        close = [(held, document) for held, document in documents if name and name.casefold() in held.casefold()]
         if len(close) == 1:
-            return self.document(close[0].id)
-        listed = ", ".join(document.name for document in (close or documents)[:30]) or "none"
+            return self.document(close[0][1].id)
+        listed = ", ".join(held for held, _ in (close or documents)[:30]) or "none"
         raise NotFoundError(f'No single document is named "{name}"; the choices are: {listed}.')
 
     def work(self, documents: Sequence[Document]) -> dict[str, Work]:
@@ -187,8 +213,7 @@ class Library:
         return image
 
     def content(self, document_id: str) -> bytes:
-        with self._store.blobs.as_file(self.document(document_id).blob) as path:
-            return path.read_bytes()
+        return self._store.blobs.read(self.document(document_id).blob)
 
     def tables(self, document_id: str, numbers: Collection[int] | None = None) -> "list[Grid]":
         from knowledge.grids import piped_grids
@@ -205,20 +230,28 @@ class Library:
     def _mine(self) -> Select[Document]:
         return select(Document).where(Document.user_id == self._user_id)
 
+    def _reachable(self) -> Select[Document]:
+        return select(Document).where(reachable_documents(self._user_id))
+
     def _listed(self) -> Select[Document]:
-        current = self._mine().where(~Document.superseded)
+        current = self._reachable().where(~Document.superseded)
         return current.where(self._among(self._within)) if self._within else current
 
     def _among(self, within: Collection[str]) -> ColumnElement[bool]:
         """A document is followed by name, so that a limit to it outlasts a new version."""
         chosen = aliased(Document)
-        names = select(chosen.name).where(chosen.id.in_(within), chosen.user_id == self._user_id)
+        named = exists().where(chosen.id.in_(within), chosen.user_id == Document.user_id, chosen.name == Document.name)
         members = select(Membership.document_id).where(Membership.collection_id.in_(within))
-        return or_(Document.name.in_(names), Document.id.in_(members))
+        return or_(named, Document.id.in_(members))
 
     def _one(self, session: Session, document_id: str, *options: Any) -> Document:
-        if (document := session.scalar(self._mine().where(Document.id == document_id).options(*options))) is None:
+        if (document := session.scalar(self._reachable().where(Document.id == document_id).options(*options))) is None:
             raise NotFoundError("That document is not in your library; it may have been deleted.")
+        return document
+
+    def _own(self, session: Session, document_id: str) -> Document:
+        if (document := self._one(session, document_id)).user_id != self._user_id:
+            raise NotAllowedError("That document is shared with you, and only its owner can change or delete it.")
         return document
 
     def _queue(self, session: Session, document: Document, password: str | None) -> None:

@@ -53,7 +53,8 @@ def rank(
     engine: Engine, owner: str, catalog: Catalog, allowed: Collection[str], question: Question, route: Route, limit: int
 ) -> Ranking:
     """Searches the documents that the question names. If it names none, or they lack its words, all of them."""
-    everything = Among(owner, allowed if len(allowed) <= _FEW or len(allowed) < len(catalog.entries) else None)
+    by_owner = len(allowed) > _FEW and len(allowed) == len(catalog.entries) and not catalog.has_shared
+    everything = Among(owner, None if by_owner else allowed)
     ranking = Ranking(lambda document: route.fit.get(document, route.others))
     likely = sorted((d for d, fit in route.fit.items() if fit >= 0.5), key=route.fit.__getitem__, reverse=True)[:_FEW]
     depth = max(_DEPTH, 2 * limit)

@@ -1,5 +1,6 @@
 """Search: choose the documents, rank their pages, and take the best passage of each."""
 
+import logging
 import math
 from collections import Counter
 from collections.abc import Collection
@@ -8,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import and_, or_, select
 
-from knowledge.engine import Engine
+from knowledge.engine import INDEX_FAULTS, Engine
 from knowledge.glossary import Glossary
 from knowledge.models.choice import Choice, SearchModelError
 from knowledge.models.rerankers import rerank
@@ -18,6 +19,8 @@ from knowledge.ranking import PageKey, rank
 from knowledge.tables import is_row, table_head
 from knowledge.terms import searchable, terms
 from storage.tables import Page
+
+logger = logging.getLogger(__name__)
 
 _RERANKED = 20
 
@@ -43,13 +46,19 @@ def search(
     engine: Engine, owner: str, within: Collection[str] | None, query: str, limit: int, size: int, glossary: Glossary
 ) -> list[Hit]:
     catalog = engine.catalog(owner)
-    allowed = catalog.entries.keys() if within is None else catalog.entries.keys() & within
+    allowed = catalog.distinct(catalog.entries.keys() if within is None else catalog.entries.keys() & within)
     if not allowed or not terms(query):
         return []
     route = catalog.route(query, allowed)
     question = understand(query, route.names, glossary)
-    ranking = rank(engine, owner, catalog, allowed, question, route, limit)
+    try:
+        ranking = rank(engine, owner, catalog, allowed, question, route, limit)
+    except INDEX_FAULTS as error:
+        logger.warning("A search failed: %s", error)
+        raise engine.lost_index() from error
     scores, reranker = ranking.scores(), engine.chosen("reranker")
+    if not scores and not engine.index_is_whole():
+        raise engine.lost_index()
     best = sorted(scores, key=lambda key: (-scores[key], key[1]))[: max(limit, _RERANKED) if reranker else limit]
     pages = _pages(engine, best)
 

@@ -1,9 +1,11 @@
 """Settings from the environment and from `.env` in the working folder. The environment wins."""
 
+import math
 import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from dotenv import load_dotenv
 from platformdirs import user_data_path
@@ -14,6 +16,15 @@ from storage.errors import UserError
 
 ROLES = ("fallback", "cheap", "research", "code", "finance")
 _LIMITS = {name: f"LLM_OS_MAX_{name.upper()}" for name in ("steps", "seconds", "tokens", "dollars")}
+API_RATE = 600  # requests a minute, for each user
+
+
+@dataclass(frozen=True)
+class Oidc:
+    issuer: str
+    client_id: str
+    client_secret: str | None = field(default=None, repr=False)
+    admits: frozenset[str] = frozenset()  # the email addresses and domains that get an account, or "*"
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,12 @@ class Settings:
     needs_approval: frozenset[str] = frozenset()
     transcription: tuple[Endpoint, str] | None = None  # and its model
     otlp_url: str | None = None
+    storage_url: str | None = None
+    temporal_address: str | None = None
+    server_names: frozenset[str] = frozenset()
+    api_origins: frozenset[str] = frozenset()
+    api_rate: int = API_RATE
+    oidc: Oidc | None = None
 
 
 def load_settings() -> Settings:
@@ -44,9 +61,6 @@ def load_settings() -> Settings:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    for name in ("LLM_OS_STORAGE_URL", "LLM_OS_TEMPORAL_ADDRESS"):
-        if _get(name):
-            raise UserError(f"{name} is set, but this version works on one machine only; unset it.")
     return Settings(
         home=Path(_get("LLM_OS_HOME") or user_data_path("llm-os", appauthor=False)).expanduser().resolve(),
         database_url=_get("LLM_OS_DATABASE_URL"),
@@ -71,7 +85,13 @@ def load_settings() -> Settings:
         needs_approval=frozenset(re.findall(r"\w+", _get("LLM_OS_APPROVE") or "")),
         transcription=_transcription(),
         otlp_url=_get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT"),
-        allow_hosts=frozenset(re.findall(r"[^\s,;]+", (_get("LLM_OS_ALLOW_HOSTS") or "").lower())),
+        allow_hosts=_listed("LLM_OS_ALLOW_HOSTS"),
+        storage_url=_get("LLM_OS_STORAGE_URL"),
+        temporal_address=_get("LLM_OS_TEMPORAL_ADDRESS"),
+        server_names=frozenset(map(host_name, _listed("LLM_OS_SERVER_NAMES"))),
+        api_origins=frozenset(origin.rstrip("/") for origin in _listed("LLM_OS_API_ORIGINS")),
+        api_rate=math.ceil(_amount("LLM_OS_API_RATE")) if _get("LLM_OS_API_RATE") else API_RATE,
+        oidc=_oidc(),
     )
 
 
@@ -94,6 +114,28 @@ def _transcription() -> tuple[Endpoint, str] | None:
     url, model = _get("LLM_OS_TRANSCRIBE_URL"), _get("LLM_OS_TRANSCRIBE_MODEL")
     endpoint = parse_endpoint(url, _get("LLM_OS_TRANSCRIBE_KEY")) if url else _endpoint() if model else None
     return (endpoint, model or "whisper-1") if endpoint else None
+
+
+def _oidc() -> Oidc | None:
+    issuer, client = _get("LLM_OS_OIDC_ISSUER"), _get("LLM_OS_OIDC_CLIENT_ID")
+    if issuer and client:
+        admits = frozenset(each.removeprefix("@") for each in _listed("LLM_OS_OIDC_ADMIT"))
+        return Oidc(issuer, client, _get("LLM_OS_OIDC_CLIENT_SECRET"), admits)
+    if issuer or client:
+        raise UserError("Only one of LLM_OS_OIDC_ISSUER and LLM_OS_OIDC_CLIENT_ID is set; set both, or neither.")
+    return None
+
+
+def host_name(address: str) -> str:
+    """Of a URL or a Host header. Empty if it is neither."""
+    try:
+        return (urlsplit(address if "//" in address else f"//{address}").hostname or "").rstrip(".")
+    except ValueError:
+        return ""
+
+
+def _listed(variable: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\s,;]+", (_get(variable) or "").lower()))
 
 
 def _amount(variable: str) -> float:

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -10,39 +11,50 @@ from sqlite3 import Connection as SqliteConnection
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy.exc import ArgumentError, DatabaseError, DataError, InternalError, OperationalError
 from sqlalchemy.orm import Session
 
-from storage.errors import UserError
+from storage.errors import UnavailableError, UserError, missing_extra
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
+# The code reads and then writes in one transaction, so writers take turns on PostgreSQL as they do on SQLite. The
+# limits keep a frozen process from holding up the rest.
+_TAKE_TURN = (
+    "SET LOCAL lock_timeout = '20s'; SET LOCAL idle_in_transaction_session_timeout = '20s'; "
+    f"SELECT pg_advisory_xact_lock({zlib.crc32(b'llm-os write')})"
+)
 
-class DatabaseUnavailableError(UserError):
+
+class DatabaseUnavailableError(UnavailableError):
     pass
 
 
 class Database:
     def __init__(self, url: str | URL) -> None:
-        try:
-            self.engine = create_engine(url, max_overflow=-1, hide_parameters=True)
-        except (ArgumentError, ImportError) as error:
-            raise UserError(f"The database URL cannot be used ({error}); correct LLM_OS_DATABASE_URL.") from error
-        self._is_sqlite = self.engine.dialect.name == "sqlite"
+        self.engine = _engine(url)
+        self.is_sqlite = self.engine.dialect.name == "sqlite"
         # SQLite makes a second writer sleep and retry. Within one process a lock hands over at once.
-        self._turn: AbstractContextManager[object] = threading.Lock() if self._is_sqlite else nullcontext()
-        self._reading = threading.local()
-        self._writer = self.engine.execution_options(writes=True)
-        if self._is_sqlite:
+        self._turn = threading.Lock()
+        # PostgreSQL allows a hundred connections by default, and a worker has more threads than that.
+        self._room: AbstractContextManager[object] = nullcontext() if self.is_sqlite else threading.Semaphore(12)
+        self._thread = threading.local()
+        self._queues: dict[str, threading.Lock] = {}
+        if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
+            self._reader, self._writer = self.engine, self.engine.execution_options(writes=True)
+        else:
+            event.listen(self.engine, "begin", _begin_postgresql)
+            self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
+            self._writer = self.engine.execution_options(writes=True)
 
     def migrate(self, to: str = "head") -> None:
         config = Config()
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         try:
-            with self.engine.connect().execution_options(writes=True) as connection:
+            with self._writer.connect() as connection:
                 # A migration copies and drops tables, and a drop would cascade into the rows that refer to them.
                 self._pragma(connection, "foreign_keys=OFF")
                 with connection.begin():
@@ -57,47 +69,89 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Session]:
         """A read inside another, in the same thread, shares its transaction."""
-        if outer := getattr(self._reading, "session", None):
+        if outer := getattr(self._thread, "session", None):
             yield outer
             return
-        with _explained(), Session(self.engine) as session:
+        writing = getattr(self._thread, "writing", False)  # and so must not wait for readers that wait to write
+        with _explained(), nullcontext() if writing else self._room, Session(self._reader) as session:
             try:
-                self._reading.session = session
+                self._thread.session = session
                 yield session
             finally:
-                self._reading.session = None
+                self._thread.session = None
 
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction, committed on leaving. Do not nest two."""
         with _explained(), self._turn, Session(self._writer, expire_on_commit=False) as session, session.begin():
-            yield session
+            try:
+                self._thread.writing = True
+                yield session
+            finally:
+                self._thread.writing = False
         for callback in session.info.get("after_commit", ()):
             callback()
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        """PostgreSQL's alone. It lasts as long as a connection of its own, for which threads queue here."""
+        with self._queues.setdefault(name, threading.Lock()), _explained(), self.engine.begin() as connection:
+            connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(f"llm-os {name}".encode()))))
+            yield
 
     def after_commit(self, session: Session, callback: Callable[[], None]) -> None:
         session.info.setdefault("after_commit", set()).add(callback)
 
     def erase_deleted(self) -> None:
         """Empties SQLite's write-ahead log, the last place that holds deleted rows."""
-        with self._turn, self.engine.connect() as connection:
+        with _explained(), self._turn, self.engine.connect() as connection:
             self._pragma(connection, "wal_checkpoint(TRUNCATE)")
 
     def _pragma(self, connection: Connection, pragma: str) -> None:
-        if self._is_sqlite:
+        if self.is_sqlite:
             connection.connection.cursor().execute(f"PRAGMA {pragma}")
+
+
+def _engine(address: str | URL) -> Engine:
+    try:
+        url = make_url(address)
+        if url.drivername in ("postgres", "postgresql"):
+            url = url.set(drivername="postgresql+psycopg")
+        if url.get_backend_name() == "sqlite":
+            return create_engine(url, max_overflow=-1, hide_parameters=True)
+        if url.get_backend_name() != "postgresql":
+            raise UserError("LLM_OS_DATABASE_URL names neither PostgreSQL nor SQLite; correct it.")
+        url = url.update_query_dict({"connect_timeout": "10", **url.query})
+        return create_engine(url, pool_size=12, max_overflow=-1, pool_pre_ping=True, hide_parameters=True)
+    except ImportError as error:
+        raise missing_extra("cluster", "PostgreSQL") from error
+    except (ArgumentError, ValueError) as error:
+        raise UserError(
+            "LLM_OS_DATABASE_URL cannot be read; write it as postgresql://USER:PASSWORD@HOST/DATABASE."
+        ) from error
 
 
 @contextmanager
 def _explained() -> Iterator[None]:
     try:
         yield
-    except OperationalError as error:
+    except DataError as error:
+        raise UserError("A number is too large, or a text holds a NUL character; correct it.") from error
+    except (OperationalError, InternalError) as error:
         raise _unavailable(error) from error
 
 
 def _unavailable(error: DatabaseError) -> DatabaseUnavailableError:
-    return DatabaseUnavailableError(f"The database cannot be used ({error.orig}); check it and its disk, then retry.")
+    cause = str(error.orig).partition("\n")[0]
+    return DatabaseUnavailableError(f"The database cannot be used ({cause}); check it and its disk, then retry.")
+
+
+def _begin_postgresql(connection: Connection) -> None:
+    if connection.get_execution_options().get("writes"):
+        try:
+            connection.connection.cursor().execute(_TAKE_TURN)
+        except connection.dialect.loaded_dbapi.Error as error:
+            raise OperationalError("BEGIN", None, error) from error
 
 
 def _configure_sqlite(connection: SqliteConnection, _record: object) -> None:

@@ -7,3 +7,19 @@ class UserError(Exception):
 
 class NotFoundError(UserError):
     """Also raised for what belongs to someone else, so that its existence stays private."""
+
+
+class NotAllowedError(UserError):
+    pass
+
+
+class ConflictError(UserError):
+    """The request is sound, but not in the state that things are in."""
+
+
+class UnavailableError(UserError):
+    """Something that the server stands on is out of order. The same request may work later."""
+
+
+def missing_extra(extra: str, purpose: str) -> UserError:
+    return UserError(f'{purpose} needs the {extra} extra; in the checkout, run pip install ".[{extra}]".')

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session, aliased
 from storage.database import Database
 from storage.tables import Job
 
-JobKind = Literal["run", "read", "scan", "index", "embed", "sync", "download", "tidy"]
+JobKind = Literal["run", "read", "scan", "index", "embed", "sync", "download", "tidy", "schedule"]
 
 LEASE_SECONDS = 30.0
 _NEVER = 1e18
@@ -48,7 +48,8 @@ class Jobs:
         """Adds the job in the caller's transaction, so that it exists exactly when its subject does."""
         now = time.time()
         job = {"kind": kind, "subject": subject, "queue": queue or subject, "not_before": now + delay}
-        lease = {"worker": self.reserved_for, "lease_until": now + LEASE_SECONDS} if self.reserved_for else {}
+        reserved = self.reserved_for and not delay
+        lease = {"worker": self.reserved_for, "lease_until": now + LEASE_SECONDS} if reserved else {}
         session.connection().execute(_ADD, job | lease)
         self._database.after_commit(session, self.wake)
 
@@ -72,6 +73,10 @@ class Jobs:
         with self._database.read() as session:
             jobs = [Job(**row) for row in session.connection().execute(_DUE, {"now": time.time()}).mappings()]
         return sorted(jobs, key=lambda job: (job.kind == "read", job.id))
+
+    def if_due(self, job_id: int) -> Job | None:
+        with self._database.read() as session:
+            return session.scalar(select(Job).where(Job.id == job_id, *_READY), {"now": time.time()})
 
     def claim(self, job: Job, worker: str) -> bool:
         """Takes the job, unless it has changed hands since it was read."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, insert, select
 from sqlalchemy.orm import Session
 
-from storage.tables import EventRow
+from storage.tables import Conversation, EventRow, Run
 
 _APPEND = insert(EventRow)
 _AFTER = (
@@ -15,6 +15,7 @@ _AFTER = (
     .where(EventRow.run_id == bindparam("run"), EventRow.seq > bindparam("after"))
     .order_by(EventRow.seq)
 )
+_AFTER_IF_OWN = _AFTER.join(Run).join(Conversation).where(Conversation.user_id == bindparam("user"))
 _OF_RUNS = (
     select(EventRow.run_id, EventRow.data)
     .where(EventRow.run_id.in_(bindparam("ids")))
@@ -34,9 +35,10 @@ def append(session: Session, run_id: str, after: int, entries: Sequence[Entry]) 
     session.connection().execute(_APPEND, rows)
 
 
-def read(session: Session, run_id: str, after: int = 0) -> Sequence[str]:
+def read(session: Session, run_id: str, after: int = 0, user_id: str | None = None) -> Sequence[str]:
     """Events are numbered from 1 without gaps, so a reader's cursor is the count that it has seen."""
-    return session.connection().scalars(_AFTER, {"run": run_id, "after": after}).all()
+    query = _AFTER if user_id is None else _AFTER_IF_OWN
+    return session.connection().scalars(query, {"run": run_id, "after": after, "user": user_id}).all()
 
 
 def read_runs(session: Session, run_ids: Sequence[str]) -> dict[str, list[str]]:

@@ -1,29 +1,82 @@
 """Everything that is stored, opened together."""
 
+from contextlib import AbstractContextManager
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock
-from sqlalchemy import URL
+from sqlalchemy import URL, select
 
+from storage.bell import Bell
 from storage.blobs import Blobs
 from storage.database import Database
-from storage.errors import UserError
+from storage.errors import UserError, missing_extra
+from storage.files import Files, LocalFiles
 from storage.jobs import Jobs
+from storage.tables import Preference, User, new_id
 from storage.vault import Vault
+
+INSTALLATION = "installation"  # names a preference and a file, which hold the same id
+
+# "blobs" is held from storing a blob until the row that refers to it is committed, and while deleting unused ones.
+# "erasing" is held by whoever deletes blobs, and by whoever needs them all to stay. It comes before "blobs".
+LockName = Literal["open", "blobs", "erasing", "index"]
 
 
 class Store:
-    def __init__(self, home: Path, database_url: str | None = None) -> None:
+    def __init__(self, home: Path, database_url: str | None = None, storage_url: str | None = None) -> None:
         self.home = home
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with FileLock(home / "open.lock"):
-                self.vault = Vault(home / "secret.key")
-                self.blobs = Blobs(home / "blobs")
-                self.database = Database(database_url or URL.create("sqlite", database=str(home / "llm-os.db")))
+            self.database = Database(database_url or URL.create("sqlite", database=str(home / "llm-os.db")))
+            self.files = _bucket(storage_url) if storage_url else LocalFiles(home)
+            self.blobs = Blobs(self.files)
+            with self.lock("open"):
                 self.database.migrate()
+                self.id = self._pair(apart=bool(database_url or storage_url))
+                self.vault = Vault(self.files)
         except OSError as error:
+            if storage_url and isinstance(error, FileNotFoundError):
+                raise UserError(f"The bucket of {storage_url} does not exist; create it first.") from error
             raise UserError(
                 f"The data folder {home} cannot be used ({error.strerror}); set LLM_OS_HOME to another one."
             ) from error
         self.jobs = Jobs(self.database)
+        self.bell = Bell()
+
+    def lock(self, name: LockName) -> AbstractContextManager[object]:
+        """Shuts out every other thread and process, on any machine. It is let go if its holder dies."""
+        return FileLock(self.home / f"{name}.lock") if self.database.is_sqlite else self.database.lock(name)
+
+    def _pair(self, *, apart: bool) -> str:
+        """Files that no row refers to are erased, so a database must never be opened with another's files."""
+        with self.database.read() as session:
+            known = session.scalar(select(Preference.value).where(Preference.name == INSTALLATION))
+            is_new = session.scalar(select(User.id).limit(1)) is None
+        marked = self.files.read(INSTALLATION).decode().strip() if self.files.exists(INSTALLATION) else None
+        if known and known == marked:
+            return known
+        if ((known and marked) or is_new) and any(self.blobs.digests()):
+            raise UserError(
+                "The stored files belong to another database; check LLM_OS_DATABASE_URL, LLM_OS_STORAGE_URL and "
+                "LLM_OS_HOME. To move data, use `llm-os backup` and `llm-os restore`."
+            )
+        if known and apart and not is_new:
+            raise UserError(
+                "This database keeps its files somewhere else; give every process the same LLM_OS_STORAGE_URL."
+            )
+        self.files.write(INSTALLATION, (known := known or new_id()).encode())
+        with self.database.write() as session:
+            session.merge(Preference(name=INSTALLATION, value=known))
+        return known
+
+
+def _bucket(url: str) -> Files:
+    if not url.startswith("s3://"):
+        raise UserError("LLM_OS_STORAGE_URL is not an S3 address; write it as s3://BUCKET or s3://BUCKET/FOLDER.")
+    if find_spec("obstore") is None:
+        raise missing_extra("cluster", "LLM_OS_STORAGE_URL")
+    from storage.bucket import Bucket
+
+    return Bucket(url)

@@ -12,6 +12,8 @@ RunStatus = Literal["queued", "running", "waiting", "done", "failed", "cancelled
 DocumentStatus = Literal["reading", "scanning", "ready", "locked", "failed"]
 MemoryKind = Literal["fact", "episode", "picture", "recording", "notes"]
 
+MAX_INTEGER = 2**31 - 1  # PostgreSQL refuses to compare a column with more
+
 
 def new_id() -> str:
     return secrets.token_hex(8)
@@ -40,11 +42,48 @@ class User(Base):
     id: Mapped[Id]
     name: Mapped[str]
     folded_name: Mapped[str] = mapped_column(unique=True)
-    password_hash: Mapped[str | None]  # None until the owner's account is claimed
+    password_hash: Mapped[str | None]  # None until the owner's account is claimed, and for one made through OIDC
     is_admin: Mapped[bool]
     memory_off: Mapped[bool] = mapped_column(default=False, server_default=false())
     instructions: Mapped[str] = mapped_column(default="", server_default="")  # standing ones, for every conversation
+    disabled: Mapped[bool] = mapped_column(default=False, server_default=false())
+    time_zone: Mapped[str | None]  # an IANA name; None is the server's
+    monthly_tokens: Mapped[int | None] = mapped_column(BigInteger)
+    monthly_dollars: Mapped[float | None]
     created_at: Mapped[Now]
+
+
+class Identity(Base):
+    """Who an OIDC provider says that a user is."""
+
+    __tablename__ = "identities"
+    issuer: Mapped[str] = mapped_column(primary_key=True)
+    subject: Mapped[str] = mapped_column(primary_key=True)
+    user_id: Mapped[UserId]
+
+
+class ApiKey(Base):
+    __tablename__ = "api_keys"
+    id: Mapped[Id]
+    user_id: Mapped[UserId]
+    key_hash: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]
+    ending: Mapped[str]  # its last characters, to know it by
+    created_at: Mapped[Now]
+    used_at: Mapped[float | None]
+
+
+class Spending(Base):
+    """Apart from the log, because deleting a conversation must not give a quota back, and a fork copies events."""
+
+    __tablename__ = "spendings"
+    user_id: Mapped[str] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), primary_key=True)
+    month: Mapped[str] = mapped_column(primary_key=True)  # such as 2026-01, in UTC
+    model: Mapped[str] = mapped_column(primary_key=True)
+    calls: Mapped[int]
+    input_tokens: Mapped[int] = mapped_column(BigInteger)
+    output_tokens: Mapped[int] = mapped_column(BigInteger)
+    dollars: Mapped[float | None]  # None if the model's price is not known
 
 
 class Login(Base):
@@ -90,7 +129,26 @@ class Conversation(Base):
     within: Mapped[list[str]] = mapped_column(JSON, default=list)  # ids of collections and documents; none means all
     # Begun by a script, so it shows in Activity, and neither among the chats nor in memory.
     scripted: Mapped[bool] = mapped_column(default=False, server_default=false())
+    unread: Mapped[bool] = mapped_column(default=False, server_default=false())  # a scheduled task has reported
+    # A hash of the messages as an OpenAI-compatible client holds them, by which its next request is known.
+    transcript: Mapped[str | None] = mapped_column(index=True)
     updated_at: Mapped[Now]
+
+
+class Schedule(Base):
+    """A question that is asked again and again, in the conversation that has the same id. Its job knows when."""
+
+    __tablename__ = "schedules"
+    id: Mapped[Id]
+    user_id: Mapped[UserId]
+    question: Mapped[str]
+    cron: Mapped[str]
+    time_zone: Mapped[str]
+    strategy: Mapped[str]
+    options: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)  # that its conversation starts with
+    next_at: Mapped[float | None]  # None while it is paused
+    problem: Mapped[str] = mapped_column(default="")  # why it did not run the last time
+    created_at: Mapped[Now]
 
 
 class Run(Base):
@@ -207,6 +265,14 @@ class Membership(Base):
     )
 
 
+class Share(Base):
+    __tablename__ = "shares"
+    id: Mapped[Id]
+    collection_id: Mapped[str] = mapped_column(ForeignKey("collections.id", ondelete="CASCADE"), index=True)
+    user_id: Mapped[str | None] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), index=True)  # or everyone
+    may_edit: Mapped[bool]
+
+
 class Folder(Base):
     """A folder on the server that is kept in sync with a user's library."""
 
@@ -275,3 +341,11 @@ class Job(Base):
     failed: Mapped[bool] = mapped_column(default=False)
     # A stale worker knows its job by id, so ids are never reused.
     __table_args__ = {"sqlite_autoincrement": True}  # noqa: RUF012
+
+
+class Presence(Base):
+    """A process of `llm-os worker`, and when it last said that it was working."""
+
+    __tablename__ = "presences"
+    worker: Mapped[str] = mapped_column(primary_key=True)
+    seen_at: Mapped[Now]

@@ -7,8 +7,9 @@ from sqlalchemy import delete, select
 
 from storage.errors import NotFoundError, UserError
 from storage.store import Store
-from storage.tables import FileVersion
+from storage.tables import MAX_INTEGER, FileVersion
 
+UPLOAD = "upload"  # in place of a call, for a file that the user put there
 MAX_FILES = 200
 MAX_BYTES = 200 * 1024**2
 MAX_BYTES_WITH_VERSIONS = 1024**3
@@ -41,14 +42,27 @@ class Workspace:
 
     def version(self, version_id: int) -> FileVersion:
         with self._store.database.read() as session:
-            found = session.scalar(select(FileVersion).where(self._mine, FileVersion.id == version_id % 2**63))
+            found = session.scalar(
+                select(FileVersion).where(self._mine, FileVersion.id == min(version_id, MAX_INTEGER))
+            )
         if found is None or found.blob is None:
             raise NotFoundError("That file is not in this conversation.")
         return found
 
     def read(self, version: FileVersion) -> bytes:
-        with self._store.blobs.as_file(version.blob or "") as path:
-            return path.read_bytes()
+        return self._store.blobs.read(version.blob or "none")
+
+    def named(self, name: str) -> FileVersion:
+        if version := (files := self.files()).get(name):
+            return version
+        raise NotFoundError(f"The conversation has no file {name}; it has: {', '.join(files) or 'none'}.")
+
+    def erase(self, name: str) -> None:
+        """With its earlier versions, which answers then no longer show."""
+        self.named(name)
+        with self._store.database.write() as session:
+            session.execute(delete(FileVersion).where(self._mine, FileVersion.name == name))
+            self._store.jobs.ensure(session, "tidy")
 
     def undo(self, call: str) -> None:
         """For a call that is made again after a crash, so that it does not build on its own first try."""
@@ -72,7 +86,7 @@ class Workspace:
             raise UserError("This conversation has written 1 GB of files, the limit; start a new one.")
         if clash := next((name for name in sizes if any(other.startswith(f"{name}/") for other in sizes)), None):
             raise UserError(f"{clash} would be both a file and a folder; choose another name.")
-        with store.blobs.lock:
+        with store.lock("blobs"):
             versions = [
                 FileVersion(
                     conversation_id=self.conversation_id,

@@ -1,5 +1,6 @@
 import os
 import re
+import secrets
 
 import pytest
 from hypothesis import settings as hypothesis_settings
@@ -12,6 +13,8 @@ from llm_os.python.session import Session
 from llm_os.service.core import Service
 from llm_os.settings import Settings
 from llm_os.worker.dispatch import Worker
+from tests.support import engines
+from tests.support.api import Client, serving
 from tests.support.app import Installation
 from tests.support.person import Person, results
 from tests.support.servers import ScriptedModel, Site, call, say
@@ -21,7 +24,7 @@ hypothesis_settings.load_profile("quick")
 
 # The developer's own keys and settings must not reach a test.
 for _name in list(os.environ):
-    if re.match(r"(OPENAI_|LLM_(?!OS_TEST_DATA))|.*_API_KEY$", _name):
+    if re.match(r"(OPENAI_|AWS_|LLM_(?!OS_TEST_DATA))|.*_API_KEY$", _name):
         del os.environ[_name]
 os.environ["LANCEDB_LOG"] = "error"
 
@@ -54,17 +57,60 @@ def site():
     server.close()
 
 
+@pytest.fixture(scope="session")
+def new_database():
+    with engines.postgres() as make:
+        yield make
+
+
+@pytest.fixture(scope="session")
+def bucket():
+    with engines.seaweedfs() as variables:
+        yield variables
+
+
+@pytest.fixture(scope="session")
+def temporal():
+    with engines.temporal() as address:
+        yield address
+
+
 @pytest.fixture
-def settings(tmp_path, model, site):
+def cluster(new_database, bucket, monkeypatch):
+    """The settings of an empty database and an empty folder of the bucket."""
+    for name, value in bucket.items():
+        monkeypatch.setenv(name, value)
+    return {"database_url": new_database(), "storage_url": f"s3://tests/{secrets.token_hex(4)}"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--on-cluster", action="store_true", help="keep the service's data in PostgreSQL and S3")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_stores"):
+        metafunc.parametrize("where", ["folder", "cluster"], indirect=True)
+
+
+@pytest.fixture
+def where(request):
+    on_cluster = getattr(request, "param", None) == "cluster" or request.config.getoption("--on-cluster")
+    return request.getfixturevalue("cluster") if on_cluster else {}
+
+
+@pytest.fixture
+def settings(tmp_path, model, site, where):
     endpoint = Endpoint(model.base_url, model.key)
     allowed = frozenset([f"127.0.0.1:{site.port}"])
     outside = {"searxng_url": site.url, "sec_url": site.url, "sec_contact": "Tests tests@example.com"}
-    return Settings(tmp_path / "home", endpoint=endpoint, model="scripted", allow_hosts=allowed, **outside)
+    return Settings(tmp_path / "home", endpoint=endpoint, model="scripted", allow_hosts=allowed, **outside, **where)
 
 
 @pytest.fixture
 def service(settings):
-    return Service(settings)
+    made = Service(settings)
+    yield made
+    made.store.database.engine.dispose()
 
 
 @pytest.fixture
@@ -82,6 +128,24 @@ def owner(service, worker):
 @pytest.fixture
 def guest(service, owner):
     return Person(service.account(service.accounts.add(owner.user, "guest", "guest password")))
+
+
+@pytest.fixture
+def api_url(service, worker):
+    with serving(service) as url:
+        yield url
+
+
+@pytest.fixture
+def api(api_url, owner):
+    with Client(api_url, owner.account.keys.create()[1]) as client:
+        yield client
+
+
+@pytest.fixture
+def guest_api(api_url, guest):
+    with Client(api_url, guest.account.keys.create()[1]) as client:
+        yield client
 
 
 @pytest.fixture

@@ -14,8 +14,9 @@ from assistants.evidence.sources import Source
 Scope = tuple[tuple[int, int], ...]
 Outcome = Literal["done", "failed", "cancelled"]
 # A person is asked about an address that the model composed, a tool that needs approval, a call that a crash cut
-# off and that may have taken effect, a question of the model's, or a change of memory after outside text was read.
-Why = Literal["address", "tool", "unknown", "question", "memory", "forgetting"]
+# off and that may have taken effect, a question of the model's, or a change of memory or of the scheduled tasks after
+# outside text was read.
+Why = Literal["address", "tool", "unknown", "question", "memory", "forgetting", "schedule", "unschedule"]
 Point = Literal["input", "before_tool", "after_tool", "output"]
 Limit = Literal["steps", "time", "tokens", "cost", "repeats"]
 Notice = Literal["fallback", "compacted", "unseen"] | Limit
@@ -33,6 +34,10 @@ class Usage(BaseModel):
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0  # of the input
+
+    @property
+    def total(self) -> int:
+        return self.input_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(**{name: value + getattr(other, name) for name, value in self})
@@ -97,6 +102,9 @@ class RunStarted(_Event):
     structured: bool = False  # `input` is a workflow's first state, as JSON
     earlier: list[tuple[str, str]] = []  # questions and answers that the caller gave as history
     images: list[str] = []  # data addresses that the caller gave
+    instructions: str = ""  # that the caller gave, beside the user's standing ones
+    max_steps: int | None = None  # the caller's limit, below the server's
+    scheduled: bool = False  # a scheduled task asked it, and nobody is watching
 
 
 class ModelAsked(_Event):

@@ -151,6 +151,10 @@ class RunState:
             run = child
         return run
 
+    def call_of(self, event: ev.CallStarted | ev.CallFinished | ev.ApprovalAsked) -> CallState:
+        """While the event's step is still the latest."""
+        return self.at(event.scope).steps[-1].calls[event.call]
+
     @property
     def draft(self) -> ev.Reply | None:
         """An answer that was returned to the model. It stands until a better one is complete."""

@@ -14,7 +14,7 @@ from assistants.memory.gathering import gather, pass_over
 from knowledge.engine import Engine
 from knowledge.text import storable
 from storage.errors import NotFoundError, UserError
-from storage.tables import MemoryKind, MemoryRow, User
+from storage.tables import MAX_INTEGER, MemoryKind, MemoryRow, User
 
 MAX_FACTS = 5000
 MAX_FACT = 1000
@@ -171,7 +171,7 @@ class Memory:
         return select(MemoryRow).where(MemoryRow.user_id == self._user.id)
 
     def _one(self, session: Session, memory_id: int) -> MemoryRow:
-        if row := session.scalar(self._mine().where(MemoryRow.id == memory_id % 2**63, MemoryRow.text != "")):
+        if row := session.scalar(self._mine().where(MemoryRow.id == min(memory_id, MAX_INTEGER), MemoryRow.text != "")):
             return row
         raise NotFoundError("That memory does not exist, or is not yours.")
 

@@ -3,8 +3,12 @@
 from assistants.kernel.events import Usage
 from assistants.kernel.state import RunState
 
+_UNPRICED: set[str] = set()  # looking for a model that is not listed is slow, and every reply is priced
+
 
 def price(model: str, usage: Usage) -> float | None:
+    if model in _UNPRICED:
+        return None
     import genai_prices
 
     cached = min(usage.cached_tokens, usage.input_tokens)
@@ -13,7 +17,10 @@ def price(model: str, usage: Usage) -> float | None:
     )
     try:
         return float(genai_prices.calc_price(used, model.rpartition("/")[2]).total_price)
-    except (LookupError, ValueError):
+    except LookupError:
+        _UNPRICED.add(model)
+        return None
+    except ValueError:
         return None
 
 

@@ -61,4 +61,5 @@ SWITCHES: dict[str, tuple[str, ...]] = {
     "get_price_history": ("compare_returns",),
     "get_statements": ("compare_companies", "add_filing"),
     "remember": ("forget", "search_memory"),
+    "schedule_task": ("list_schedules", "cancel_schedule"),
 }

@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
@@ -46,6 +47,7 @@ class Team:
         self._personal = personal
         self._started = started
         off = [*started.switched_off, *["remember"] * (not resources.memory.on)]
+        off += ["schedule_task", "ask_user"] * started.scheduled
         self._toolbox = Toolbox(staffing.added, off, staffing.needs_approval)
         self._own = {role.name: role for role in personal.assistants}
         resources = self._limited(resources, self._own.get(started.agent, ORCHESTRATOR))  # and so are its specialists
@@ -171,7 +173,8 @@ class Team:
         instructions = prompt_of(role).render(
             instructions=role.instructions,
             tools=tools,
-            today=f"{datetime.fromtimestamp(started.at).astimezone():%A, %Y-%m-%d}",
+            today=f"{datetime.fromtimestamp(started.at, ZoneInfo(resources.schedules.time_zone)):%A, %Y-%m-%d}",
+            scheduled=started.scheduled and speaks,
             documents=_listed(resources) if role.collections else self._documents,
             attached=[attachment.name for attachment in started.attachments if not speaks],
             listed=model.context_tokens // 600,
@@ -233,7 +236,7 @@ class Team:
 
 
 def _listed(resources: Resources) -> list[str]:
-    return [each.name + " (could not be read)" * bool(each.error) for each in resources.library.documents()]
+    return [name + " (could not be read)" * bool(each.error) for name, each in resources.library.by_name()]
 
 
 def _has(agent: Agent, wanted: Tool) -> bool:

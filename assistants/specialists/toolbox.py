@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from assistants.kernel.tools import Tool
 from assistants.specialists.roles import ORCHESTRATOR, SPECIALISTS, STAGES, SWITCHES
-from assistants.tools import memory, skills
+from assistants.tools import memory, schedules, skills
 from assistants.tools.analysis import chart, code, files, tables
 from assistants.tools.calculator import calculate
 from assistants.tools.conversation import ask_user, read_source
@@ -21,6 +21,7 @@ TOOLS = {
     for each in (
         *(search_library, read_document, web_search, fetch_url, calculate, read_source, ask_user),
         *(memory.remember, memory.forget, memory.search_memory, memory.update_notes),
+        *(schedules.schedule_task, schedules.list_schedules, schedules.cancel_schedule),
         *(skills.load_skill, skills.run_skill_script),
         *(code.run_python, code.run_shell, tables.load_tables, tables.run_sql, chart.draw_chart),
         *(files.list_files, files.read_file, files.search_files, files.write_file, files.edit_file),

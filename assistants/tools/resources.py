@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from assistants.kernel.tools import Context
 from assistants.memory.store import Memory
 from assistants.models.profiles import Profile
+from assistants.schedules.store import Schedules
 from assistants.skills.reading import Skill
 from assistants.tools.analysis.desk import Desk
 from assistants.tools.finance.edgar import Edgar
@@ -21,6 +22,7 @@ class Resources:
     search: SearchEngine
     edgar: Edgar
     memory: Memory
+    schedules: Schedules
     skills: Sequence[Skill] = ()
     allow_hosts: frozenset[str] = frozenset()
     private: bool = False  # whether a prompt holds anything of the user's, such as the names of documents

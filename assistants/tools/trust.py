@@ -2,18 +2,19 @@
 
 from assistants.evidence.sources import Source
 from assistants.kernel.journal import Journal
+from assistants.kernel.state import RunState
 
 # Their results hold only the user's words, the model's own, or a number. A child run's calls are judged one by one.
 _HARMLESS = {
     *("calculate", "ask_user", "remember", "forget", "update_notes", "load_skill", "delegate", "hand_off"),
-    *("read_notes", "post_to_board", "read_board"),
+    *("read_notes", "post_to_board", "read_board", "schedule_task", "list_schedules", "cancel_schedule"),
 }
 _EMPTY_HANDED = {"search_library", "search_memory", "web_search"}  # harmless when they find only facts
 
 
 def has_read_outside_text(journal: Journal) -> bool:
     runs = [*journal.history, journal.state]
-    return any(run.started.attachments for run in runs) or any(
+    return any(map(_was_given_text, runs)) or any(
         call.result is not None
         and call.child is None
         and call.approved is not False
@@ -27,9 +28,13 @@ def has_read_outside_text(journal: Journal) -> bool:
 def has_read_documents(journal: Journal) -> bool:
     """As above, but trusting the replies of the tools that an admin added."""
     kinds = {source.kind for source in journal.sources.by_number.values()}
-    return bool(kinds - {"calculation", "tool"}) or any(
-        run.started.attachments for run in (*journal.history, journal.state)
-    )
+    return bool(kinds - {"calculation", "tool"}) or any(map(_was_given_text, (*journal.history, journal.state)))
+
+
+def _was_given_text(run: RunState) -> bool:
+    """The history that a chat client sends may quote anything, and so may a picture."""
+    started = run.started
+    return bool(started.attachments or (not started.scripted and (started.earlier or started.images)))
 
 
 def _is_fact(source: Source) -> bool:

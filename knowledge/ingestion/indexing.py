@@ -7,13 +7,14 @@ from typing import Any
 from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session, undefer
 
-from knowledge.engine import Engine
+from knowledge.engine import INDEX_FAULTS, Engine
 from knowledge.headings import page_headings
 from knowledge.identity import identify
 from knowledge.index import GRACE, Row
 from knowledge.ingestion.embedding import lacks_vectors
 from knowledge.tables import is_row
-from storage.tables import Document, FileVersion, Job, Membership, Page
+from storage.blobs import in_use
+from storage.tables import Document, Job, Membership, Page
 
 _PAGES_PER_BATCH = 1500
 _USABLE = Document.status.in_(("reading", "scanning", "ready"))
@@ -31,7 +32,11 @@ def index(engine: Engine, job: Job) -> None:
                 pages = session.scalars(select(Page).where(Page.document_id == document.id).order_by(Page.number)).all()
                 identities[document.id] = asdict(identify(document.name, document.title, [p.text for p in pages]))
                 rows += [_row(document, page, first=not at) for at, page in enumerate(p for p in pages if p.text)]
-        engine.index.put_pages(identities, rows)
+        try:
+            engine.index.put_pages(identities, rows)
+        except INDEX_FAULTS:
+            engine.lost_index()
+            raise
         with store.database.write() as session:
             store.jobs.hold(session, job)
             for document in batch:
@@ -50,10 +55,10 @@ def index(engine: Engine, job: Job) -> None:
 def tidy(engine: Engine, job: Job) -> None:
     """Brings the disk in line with SQL: erases what was deleted, and indexes again what the index lacks."""
     store = engine.store
-    with store.blobs.lock, store.database.read() as session:
-        store.blobs.keep_only(
-            {*session.scalars(select(Document.blob)), *filter(None, session.scalars(select(FileVersion.blob)))}
-        )
+    with store.lock("erasing"), store.lock("blobs"):
+        with store.database.read() as session:
+            used = in_use(session)
+        store.blobs.keep_only(used)
     store.database.erase_deleted()
 
     def living(*conditions: Any) -> dict[str, str | None]:
@@ -61,12 +66,13 @@ def tidy(engine: Engine, job: Job) -> None:
             query = select(Document.id, Document.embedder).where(~Document.superseded, _USABLE, *conditions)
             return dict(session.execute(query).all())
 
+    engine.discard_damaged_index()
     lost = living(Document.status == "ready").keys() - engine.index.documents()
     with store.database.write() as session:
         for document in lost:
             again = update(Document).where(Document.id == document)
             session.execute(again.values(revision=Document.revision + 1, embedded_pages=0))
-        if lost:
+        if lost or _waiting(engine):
             store.jobs.ensure(session, "index")
     if living(lacks_vectors(engine.embedder)) and not store.jobs.find(Job.queue == "embed"):
         with store.database.write() as session:  # as after a start with another embedder

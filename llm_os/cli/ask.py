@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from llm_os.cli.invocation import Invocation, invoked
-from llm_os.cli.models import install_first
+from llm_os.cli.models import install_default
 from llm_os.cli.runs import TRACE, YES, carry_out
 from storage.errors import UserError
 
@@ -35,9 +35,8 @@ def ask(
     """Ask a question, and print the answer with its sources."""
     from llm_os.service.conversations import Options
 
-    conversations, models = call.account.conversations, call.service.models
-    if (default := models.default() or "").startswith("builtin:") and models.problem():
-        install_first(call, default.removeprefix("builtin:"), yes=yes)
+    install_default(call, yes=yes)
+    conversations = call.account.conversations
     if assistant and conversation:
         conversations.hand_over(conversation, assistant)
     options = (
@@ -69,10 +68,8 @@ def file(call: Invocation, conversation: str, name: str, to: Path | None) -> Non
     """Save a chart or another file from a conversation's workspace."""
     from llm_os.service.export import workspace_file
 
-    files = call.account.conversations.workspace(conversation).files()
-    if name not in files:
-        raise UserError(f"The conversation has no file {name}; it has: {', '.join(files) or 'none'}.")
-    download = workspace_file(call.account.conversations, conversation, files[name].id)
+    version = call.account.conversations.workspace(conversation).named(name)
+    download = workspace_file(call.account.conversations, conversation, version.id)
     if to is None and Path(download.name).exists():
         raise UserError(f"{download.name} exists here; name a place with --to.")
     _write(call, to or Path(download.name), download.content)

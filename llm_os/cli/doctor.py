@@ -12,6 +12,8 @@ from storage.errors import UserError
 @invoked
 def doctor(call: Invocation) -> None:
     """Check the data folder, the PDF reader, search, the sandbox and the model."""
+    from llm_os.settings import load_settings
+
     checks: dict[str, Callable[[Invocation], str]] = {
         "data": _data,
         "reader": _reader,
@@ -21,6 +23,8 @@ def doctor(call: Invocation) -> None:
         "additions": _additions,
         "model": _model,
     }
+    if load_settings().temporal_address:
+        checks["workers"] = _workers
     problems = []
     for name, check in checks.items():
         try:
@@ -48,9 +52,8 @@ def _reader(_call: Invocation) -> str:
 
 
 def _index(call: Invocation) -> str:
-    ready = {document.id for document in call.account.library.documents() if document.status == "ready"}
-    if missing := ready - call.service.engine.index.documents():
-        raise UserError(f"The index lacks {len(missing)} documents; start the server, which adds them again.")
+    if not call.service.engine.index_is_whole():
+        raise UserError("The index is damaged or lacks documents; start the server or search, which rebuilds it.")
     if problems := call.service.engine.glossary.problems:
         raise UserError(problems[0])
     return "holds every document"
@@ -93,3 +96,13 @@ def _model(call: Invocation) -> str:
     if problem := models.problem() or models.test_default():
         raise UserError(problem)
     return f"{model_label(models.default() or '')} answered"
+
+
+def _workers(call: Invocation) -> str:
+    from llm_os.worker.starting import worker_for
+    from storage import presence
+
+    with worker_for(call.service, in_web=True):
+        if not (count := presence.count(call.service.store.database)):
+            raise UserError("Temporal answers, but no worker runs; start `llm-os worker`.")
+    return f"Temporal answers, and {count} are running"

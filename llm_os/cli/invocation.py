@@ -5,7 +5,7 @@ import json
 import re
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -55,6 +55,17 @@ class Invocation:
                 yield pause
             finally:
                 self.service.store.jobs.reserved_for = None
+
+    def attending(self, conversations: Collection[str]) -> AbstractContextManager[object]:
+        """For a command that stays: does all that it starts, and goes on with these conversations."""
+        jobs = self.service.store.jobs
+        return self.working(
+            lambda job: (
+                job.kind in ("read", "index")
+                or job.queue in conversations
+                or (job.worker is not None and job.worker == jobs.reserved_for)
+            )
+        )
 
     def see_through(self, kinds: Collection[str], pause: Callable[[float], None]) -> None:
         """Waits for this command's own jobs, but not for one that stands behind a job that was put off."""

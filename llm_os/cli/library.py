@@ -26,7 +26,12 @@ def add(
     call: Invocation, targets: tuple[str, ...], no_vectors: bool, password: str | None, collections: tuple[str, ...]
 ) -> None:
     """Add files, folders and web pages to the library."""
+    from knowledge.collection import check_editable
+
     library, store = call.account.library, call.service.store
+    for each in library.collections.all() if collections else ():
+        if each.name in collections:
+            check_editable(each)
     kinds = {"read", "scan", "index"} | (set() if no_vectors else {"embed"})
     failures = []
     report: dict[str, Any]
@@ -140,9 +145,9 @@ def text(call: Invocation, name: str) -> None:
 def remove(call: Invocation, name: str) -> None:
     """Remove the document of exactly this name."""
     library = call.account.library
-    doomed = [document for document in library.documents() if document.name == name]
+    doomed = [document for document in library.own_documents() if document.name == name]
     if not doomed:
-        raise UserError(f'No document is named "{name}"; see `llm-os docs list`.')
+        raise UserError(f'No document of yours is named "{name}"; see `llm-os docs list`.')
     with call.working(lambda job: job.kind == "tidy") as pause:
         for document in doomed:
             library.remove(document.id)
@@ -158,6 +163,8 @@ def remove(call: Invocation, name: str) -> None:
 @invoked
 def search(call: Invocation, query: str | None, limit: int, batch: TextIO | None, collection: str | None) -> None:
     """Search the library. No model is needed."""
+    from knowledge.engine import IndexLostError
+
     if (query is None) == (batch is None):
         raise click.UsageError("Give either a query or --batch FILE.")
     try:
@@ -167,7 +174,11 @@ def search(call: Invocation, query: str | None, limit: int, batch: TextIO | None
     library = call.account.library
     within = [library.collections.named(collection).id] if collection else []
     for each in queries:
-        hits = library.search(each, limit, within=within)
+        try:
+            hits = library.search(each, limit, within=within)
+        except IndexLostError:
+            _rebuild_index(call)
+            hits = library.search(each, limit, within=within)
         found = [
             {"document": hit.document, "page": hit.page, "place": hit.place, "text": hit.with_head, "score": hit.score}
             for hit in hits
@@ -176,3 +187,10 @@ def search(call: Invocation, query: str | None, limit: int, batch: TextIO | None
             "Nothing matches."
         ]
         call.show({"query": each, "hits": found}, "\n".join([f"# {each}"] * bool(batch) + shown))
+
+
+def _rebuild_index(call: Invocation) -> None:
+    click.echo("The search index is damaged or incomplete; rebuilding it.", err=True)
+    with call.working(lambda job: job.kind in ("tidy", "index")) as pause:
+        while any(job.kind in ("tidy", "index") for job in call.service.store.jobs.due()):
+            pause(0.1)

@@ -5,7 +5,22 @@ import sys
 
 import click
 
-from llm_os.cli import ask, check, doctor, evaluate, library, models, personal, runs, serve, users
+from llm_os.cli import (
+    ask,
+    backup,
+    chat,
+    check,
+    collections,
+    doctor,
+    evaluate,
+    library,
+    models,
+    personal,
+    runs,
+    schedules,
+    serve,
+    users,
+)
 from storage.errors import UserError
 
 
@@ -27,7 +42,10 @@ for _command in (
     library.add,
     library.docs,
     library.search,
+    collections.collections,
     ask.ask,
+    chat.chat,
+    schedules.schedules,
     ask.export,
     ask.file,
     runs.runs,
@@ -37,7 +55,12 @@ for _command in (
     personal.skills,
     personal.assistants,
     serve.mcp,
+    serve.acp,
+    serve.worker,
     users.user,
+    users.key,
+    backup.backup,
+    backup.restore,
     models.models,
     doctor.doctor,
 ):

@@ -12,9 +12,9 @@ from mcp.types import ToolAnnotations
 
 from assistants.tools.library import page_numbers, why_unread
 from llm_os.cli.invocation import Invocation
-from llm_os.cli.runs import GRANTABLE
 from llm_os.service.core import Account
 from llm_os.service.described import describe
+from llm_os.service.wording import GRANTABLE
 from storage.errors import UserError
 
 _MAX_CHARACTERS = 60_000
@@ -24,7 +24,7 @@ def serve(call: Invocation, *, yes: bool) -> None:
     server, offer = MCPServer("llm-os", log_level="WARNING"), _Offer(call.account, yes)
     for function in (offer.list_documents, offer.search_library, offer.read_document, offer.ask):
         server.tool(annotations=ToolAnnotations(read_only_hint=function != offer.ask))(_explained(function))
-    with call.working(lambda job: job.kind in ("read", "index") or job.queue in offer.conversations):
+    with call.attending(offer.conversations):
         server.run()
 
 

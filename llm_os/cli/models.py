@@ -40,6 +40,13 @@ def add(call: Invocation, name: str, yes: bool) -> None:
     call.show({"name": name, "installed": True}, f"{name}: installed")
 
 
+def install_default(call: Invocation, *, yes: bool) -> None:
+    """If it is a built-in model that is not there yet."""
+    models = call.service.models
+    if (default := models.default() or "").startswith("builtin:") and models.problem():
+        install_first(call, default.removeprefix("builtin:"), yes=yes)
+
+
 def install_first(call: Invocation, name: str, *, yes: bool) -> str:
     """Installs the named model, or else the best that the hub lets through."""
     from tqdm import tqdm

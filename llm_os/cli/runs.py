@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from llm_os.cli.check import summary
 from llm_os.cli.invocation import Invocation, invoked, printable
 from storage.errors import UserError
 
@@ -16,21 +15,6 @@ if TYPE_CHECKING:
     from assistants.kernel.state import RunState
     from storage.tables import Run
 
-_ASKED = {
-    "address": "The model wrote this address, and can see your documents. Open it?",
-    "tool": "This call needs your approval. Allow it?",
-    "unknown": "Outcome unknown: the server stopped during this call. Do it again?",
-    "question": "Your reply",
-    "memory": "This conversation has read outside text. Remember this?",
-    "forgetting": "This conversation has read outside text. Forget this?",
-}
-_NOTICES = {
-    "unseen": "the model got only the words in the picture",
-    "fallback": "the fallback model took over",
-    "compacted": "older parts of the conversation were left out",
-}
-# By --yes, which can neither reply nor know whether a call took effect.
-GRANTABLE = ("address", "tool", "memory", "forgetting")
 TRACE = click.option("--trace", is_flag=True, help="Also print the tree of specialists and calls.")
 YES = click.option("--yes", is_flag=True, help="Agree to whatever would be asked.")
 
@@ -103,6 +87,8 @@ def carry_out(
     call: Invocation, conversation_id: str | None, start: "Callable[[], Run]", *, yes: bool, trace: bool
 ) -> None:
     """Works until the run ends, or needs an approval that nobody is there to give."""
+    from llm_os.service.wording import GRANTABLE
+
     conversations, queues = call.account.conversations, {conversation_id}
     with call.working(
         lambda job: job.kind in ("read", "index") or (job.kind == "run" and job.queue in queues)
@@ -127,7 +113,9 @@ def carry_out(
 
 
 def _decide(call: Invocation, run: "Run", asked: "ApprovalAsked", *, yes: bool) -> None:
-    prompt, conversations = f"{printable(asked.subject)}\n{_ASKED[asked.why]}", call.account.conversations
+    from llm_os.service.wording import ASKED, GRANTABLE
+
+    prompt, conversations = f"{printable(asked.subject)}\n{ASKED[asked.why]}", call.account.conversations
     if asked.why == "question":
         reply = click.prompt(prompt, "", show_default=False, err=True)
         conversations.decide(run.id, asked, approved=bool(reply), reply=reply)
@@ -151,6 +139,7 @@ def _tree(state: "RunState") -> list[str]:
 
 def _report(call: Invocation, run: "Run", trace: bool) -> None:
     from llm_os.service.described import describe
+    from llm_os.service.wording import notes_on, summary
 
     states = call.account.conversations.runs(run.conversation_id)
     report, state = describe(run, states), states[run.id]
@@ -160,22 +149,11 @@ def _report(call: Invocation, run: "Run", trace: bool) -> None:
     notes = _tree(state) if trace else []
     notes += [f"Waiting ({each.why}): {each.subject}" for each in state.open_approvals()]
     notes += [f"Go on with `llm-os runs resume {run.id}`, and --approve, --refuse or --reply."] * state.parked
-    notes += [
-        f"Note: {_NOTICES.get(kind, f'the limit on {kind} was reached')}." for kind in dict.fromkeys(report["notices"])
-    ]
-    notes += [
-        f"Blocked by {each.hook}, at {each.tool}: {each.reason}" for each in state.guarded if each.reason and each.tool
-    ]
+    notes += notes_on(state)
     if state.finished and not call.as_json:
-        saved = (
-            each for _, each in state.calls() if each.call.name == "remember" and each.result and not each.result.failed
-        )
-        notes += [f"Remembered: {each.arguments['text']}" for each in saved]
         notes += summary(state.finished.verdict)
         notes += [
             f"Made {file['name']}; get it with `llm-os file {run.conversation_id} NAME`." for file in report["files"]
         ]
-    if state.finished and state.finished.truncated:
-        notes.append("The answer was cut at the model's limit on length.")
     for note in notes:
         click.echo(printable(note), err=True)

@@ -1,9 +1,14 @@
-"""`serve`."""
+"""The commands that stay and serve: `serve`, `worker`, `mcp` and `acp`."""
+
+import signal
+import threading
+from contextlib import suppress
 
 import click
 
 from llm_os.cli.invocation import Invocation, invoked
 from llm_os.cli.runs import YES
+from storage.errors import UnavailableError, UserError
 
 
 @click.command()
@@ -15,6 +20,47 @@ def serve(host: str, port: int, headless: bool) -> None:
     from llm_os.web.launch import launch
 
     launch(host, port, open_browser=not headless)
+
+
+@click.command()
+@click.option("--runs", type=click.IntRange(1, 1000), default=64, show_default=True, help="How many at once.")
+@invoked
+def worker(call: Invocation, runs: int) -> None:
+    """Carry out runs, ingestion and scheduled tasks, for the servers that have the same settings."""
+    from llm_os.worker.starting import warm_up, worker_for
+    from storage import presence
+
+    store, told_to_stop = call.service.store, threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: told_to_stop.set())
+    warm_up(call.service)
+    with store.database.write() as session:
+        store.jobs.ensure(session, "tidy")
+    with worker_for(call.service, in_web=False, runs=runs) as working:
+        presence.announce(store.database, working.name)
+        call.show({"worker": working.name}, "The worker is ready (Ctrl+C stops it, and others take over its work)")
+        while not told_to_stop.wait(presence.EVERY_SECONDS):
+            if not working.alive:
+                raise UserError("The worker stopped unexpectedly; the lines above say why.")
+            with suppress(UnavailableError):
+                presence.announce(store.database, working.name)
+        presence.leave(store.database, working.name)
+
+
+@click.command()
+@YES
+@invoked
+def acp(call: Invocation, yes: bool) -> None:
+    """Be an editor's agent, over the Agent Client Protocol on standard input and output."""
+    import asyncio
+
+    from acp import run_agent
+
+    from llm_os.editor.agent import EditorAgent
+
+    agent = EditorAgent(call.account, yes=yes)
+    with call.attending(agent.sessions):
+        asyncio.run(run_agent(agent))  # type: ignore[arg-type]  # it answers only the methods that it announces
 
 
 @click.command()

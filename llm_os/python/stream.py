@@ -154,7 +154,7 @@ def _result(errand: Errand) -> tuple[Result, RunState]:
     facts |= {"usage": state.usage(), "model_calls": len(list(state.replies())), "cost": cost_of(state)}
     facts["approvals"] = [
         {
-            "tool": state.at(asked.scope).steps[-1].calls[asked.call].call.name,
+            "tool": state.call_of(asked).call.name,
             "why": asked.why,
             "subject": asked.subject,
         }
@@ -181,10 +181,10 @@ class _Teller:
                 self._spoke = False
                 self._put(Piece("\n\n", "restart"))
             case ev.CallStarted():
-                call = self._state.at(event.scope).steps[-1].calls[event.call].call
+                call = self._state.call_of(event).call
                 self._put(Piece("", "call", call.name, call.arguments))
             case ev.CallFinished():
-                call = self._state.at(event.scope).steps[-1].calls[event.call].call
+                call = self._state.call_of(event).call
                 self._put(Piece("", "result", call.name, result_text(event.result)))
 
     def _speaks(self, event: ev.Event) -> bool:

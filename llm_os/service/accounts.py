@@ -5,15 +5,17 @@ import secrets
 import time
 import unicodedata
 from functools import cache
+from itertools import count
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
+from assistants.schedules.timing import checked_zone
 from storage.database import Database
-from storage.errors import NotFoundError, UserError
-from storage.tables import Login, SignInAttempt, User
+from storage.errors import ConflictError, NotAllowedError, NotFoundError, UserError
+from storage.tables import Identity, Login, SignInAttempt, User
 
 LOGIN_SECONDS = 30 * 24 * 3600
 MIN_PASSWORD = 8
@@ -21,10 +23,7 @@ MIN_PASSWORD = 8
 _TICKET_SECONDS = 60
 _THROTTLE_SECONDS = 300
 _HASHER = PasswordHasher()
-
-
-class NotAllowedError(UserError):
-    pass
+DISABLED = "This account is disabled; ask an admin."
 
 
 def require_admin(user: User) -> None:
@@ -74,10 +73,28 @@ class Accounts:
     def set_password(self, by: User, name: str, password: str) -> None:
         """Also signs that user out everywhere."""
         require_admin(by)
-        user_id, password_hash = self.named(name).id, _hashed(password)
+        self._replace_password(self.named(name).id, password)
+
+    def change_password(self, user: User, present: str, password: str, address: str) -> str:
+        """Signs the user out everywhere, and returns a ticket for this browser."""
+        if not user.password_hash:
+            raise NotAllowedError("This account signs in through single sign-on; ask an admin for a password.")
+        self.sign_in(user.name, present, address)
+        self._replace_password(user.id, password)
         with self._database.write() as session:
-            session.get_one(User, user_id).password_hash = password_hash
-            session.execute(delete(Login).where(Login.user_id == user_id))
+            return _issue(session, user.id, ticket=True)
+
+    def set_time_zone(self, user: User, name: str) -> None:
+        user.time_zone = checked_zone(name)
+        with self._database.write() as session:
+            session.execute(update(User).where(User.id == user.id).values(time_zone=user.time_zone))
+
+    def names(self) -> dict[str, str]:
+        """By id, those whom a collection can be shared with."""
+        with self._database.read() as session:
+            return dict(
+                session.execute(select(User.id, User.name).where(~User.disabled).order_by(User.folded_name)).all()
+            )
 
     def everyone(self, by: User) -> list[User]:
         require_admin(by)
@@ -110,24 +127,58 @@ class Accounts:
             session.execute(delete(SignInAttempt).where(*own))
             return _issue(session, user.id, ticket=True)
 
+    def sign_in_as(self, issuer: str, subject: str, name: str, *, admitted: bool) -> str:
+        """For someone whom an OIDC provider vouches for. A newcomer never gets an account that exists."""
+        self.owner()
+        with self._database.write() as session:
+            if (identity := session.get(Identity, (issuer, subject))) is None:
+                if not admitted:
+                    raise NotAllowedError(
+                        "You have no account here; ask an admin, or sign in with your password and connect single "
+                        "sign-on on the Account page."
+                    )
+                name = " ".join("".join(filter(str.isprintable, name)).split())[:56] or "user"
+                names = (name if n == 1 else f"{name} {n}" for n in count(1))
+                _name(session, user := User(is_admin=False), next(n for n in names if not _named(session, n)))
+                session.add(user)
+                session.flush()
+                session.add(identity := Identity(issuer=issuer, subject=subject, user_id=user.id))
+            return _issue(session, identity.user_id, ticket=True)
+
+    def connect(self, user: User, issuer: str, subject: str) -> None:
+        with self._database.write() as session:
+            if (held := session.get(Identity, (issuer, subject))) and held.user_id != user.id:
+                raise ConflictError("That sign-on belongs to another account here; delete that account first.")
+            session.merge(Identity(issuer=issuer, subject=subject, user_id=user.id))
+
+    def is_connected(self, user: User) -> bool:
+        with self._database.read() as session:
+            return session.scalar(select(Identity).where(Identity.user_id == user.id).limit(1)) is not None
+
     def redeem(self, ticket: str) -> str:
         """Trades a ticket, which a page's script has seen, for the cookie's token, which none ever does."""
         with self._database.write() as session:
             session.execute(delete(Login).where(Login.expires_at < time.time()))
-            login = session.get(Login, _digest(ticket), with_for_update=True)
+            login = session.get(Login, digest(ticket), with_for_update=True)
             if not (login and login.is_ticket):
                 raise NotAllowedError("The sign-in has expired; sign in again.")
             session.delete(login)
             return _issue(session, login.user_id, ticket=False)
 
     def user_for(self, token: str) -> User | None:
-        valid = (Login.token_hash == _digest(token), ~Login.is_ticket, Login.expires_at > time.time())
+        valid = (Login.token_hash == digest(token), ~Login.is_ticket, Login.expires_at > time.time())
         with self._database.read() as session:
             return session.scalar(select(User).join(Login).where(*valid))
 
     def sign_out(self, token: str) -> None:
         with self._database.write() as session:
-            session.execute(delete(Login).where(Login.token_hash == _digest(token)))
+            session.execute(delete(Login).where(Login.token_hash == digest(token)))
+
+    def _replace_password(self, user_id: str, password: str) -> None:
+        password_hash = _hashed(password)
+        with self._database.write() as session:
+            session.get_one(User, user_id).password_hash = password_hash
+            session.execute(delete(Login).where(Login.user_id == user_id))
 
 
 def _first(session: Session) -> User | None:
@@ -171,10 +222,12 @@ def _decoy() -> str:
 
 
 def _issue(session: Session, user_id: str, *, ticket: bool) -> str:
+    if session.get_one(User, user_id).disabled:
+        raise NotAllowedError(DISABLED)
     token, expires_at = secrets.token_urlsafe(), time.time() + (_TICKET_SECONDS if ticket else LOGIN_SECONDS)
-    session.add(Login(token_hash=_digest(token), user_id=user_id, is_ticket=ticket, expires_at=expires_at))
+    session.add(Login(token_hash=digest(token), user_id=user_id, is_ticket=ticket, expires_at=expires_at))
     return token
 
 
-def _digest(token: str) -> str:
+def digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()

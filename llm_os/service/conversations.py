@@ -1,8 +1,10 @@
 """One user's conversations and their runs."""
 
+import asyncio
 import json
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +16,7 @@ from assistants.kernel.events import (
     ApprovalAsked,
     ApprovalDecided,
     Attachment,
+    Event,
     RunStarted,
     parse_event,
 )
@@ -26,11 +29,12 @@ from llm_os.service.definitions import Assistants
 from llm_os.service.extensions import Extensions
 from llm_os.service.history import History, entry, folded, request_at
 from llm_os.service.models import Models
-from llm_os.service.queueing import enqueue
+from llm_os.service.queueing import cancel, enqueue, keyed_id
+from llm_os.service.quotas import allowance
 from storage import log
-from storage.errors import NotFoundError, UserError
+from storage.errors import ConflictError, NotFoundError, UserError
 from storage.store import Store
-from storage.tables import Command, Conversation, Document, EventRow, Run, new_id
+from storage.tables import Conversation, Document, EventRow, Run, new_id
 from storage.workspace import Workspace
 
 MAX_QUESTION = 100_000
@@ -44,6 +48,19 @@ class Options:
     switched_off: Sequence[str] = ()  # names of tools and specialists
     within: Sequence[str] = ()  # ids of collections and documents; none means the whole library
     assistant: str | None = None  # the name of one of the user's own
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a program may settle for one run."""
+
+    key: str | None = None  # asking again with it gives the same run
+    max_steps: int | None = None
+    instructions: str = ""
+    earlier: Sequence[tuple[str, str]] = ()  # questions and answers
+    images: Sequence[str] = ()  # data addresses
+    scheduled: bool = False
+    new_id: str | None = None  # of the conversation that the run starts
 
 
 class Conversations:
@@ -72,23 +89,37 @@ class Conversations:
         attachments: Sequence[Document] = (),
         options: Options | None = None,
         strategy: str = "react",
+        terms: Terms = Terms(),
     ) -> Run:
         """Commits a run for a worker to pick up. With no conversation, starts one."""
         strategy_named(strategy)
+        run_id = keyed_id(self._user_id, f"ask {terms.key}") if terms.key else None
         with self._database.read() as session:
             question, default = self.checked(question), self._models.default()
             self._models.check_offered(options.model if options else None)
             chosen = options or (options_of(self._one(session, conversation_id)) if conversation_id else Options())
             role = self._assistants.named(chosen.assistant) if chosen.assistant else ORCHESTRATOR
+            instructions = self._kept(terms.instructions)
+            earlier = [(self._kept(asked), self._kept(answer)) for asked, answer in terms.earlier]
         with self._database.write() as session:
+            if run_id and (before := session.get(Run, run_id)):
+                first = RunStarted.model_validate_json(log.read(session, run_id)[0])
+                asked = first.input, first.strategy, first.max_steps, before.conversation_id
+                if asked != (question, strategy, terms.max_steps, conversation_id or before.conversation_id):
+                    raise ConflictError("That idempotency key was used for another request; choose a new key.")
+                return before
+            allowance(session, self._user_id).check()
             if conversation_id:
                 conversation = self._one(session, conversation_id)
-                self._cancel(session, conversation_id, ["waiting"])  # the user has moved on
+                cancel(self._store, session, Conversation.id == conversation_id, Run.status == "waiting")  # moved on
             else:
-                conversation = Conversation(id=new_id(), user_id=self._user_id, title=first_title(question))
+                conversation = Conversation(
+                    id=terms.new_id or new_id(), user_id=self._user_id, title=first_title(question)
+                )
             _apply(conversation, options or (None if conversation_id else Options()))
             if conversation.within:
                 conversation.within = list(dict.fromkeys([*conversation.within, *(d.id for d in attachments)]))
+            conversation.title, conversation.transcript = conversation.title or first_title(question), None
             started = RunStarted(
                 agent=role.name,
                 input=question,
@@ -97,21 +128,38 @@ class Conversations:
                 switched_off=conversation.switched_off,
                 within=conversation.within,
                 strategy=strategy,
+                instructions=instructions,
+                earlier=earlier,
+                images=list(terms.images),
+                max_steps=terms.max_steps,
+                scheduled=terms.scheduled,
             )
-            return enqueue(self._store, session, conversation, started)
+            return enqueue(self._store, session, conversation, started, run_id)
+
+    def create(self, title: str = "", options: Options | None = None) -> Conversation:
+        """An empty one, to put files in. Without a title, it is not listed until its first question gives it one."""
+        self._models.check_offered(options.model if options else None)
+        conversation = Conversation(user_id=self._user_id, title=_tidied(title))
+        _apply(conversation, options or Options())
+        with self._database.write() as session:
+            session.add(conversation)
+        return conversation
 
     def stop(self, conversation_id: str) -> None:
         """Asks every unfinished run of the conversation to stop."""
         with self._database.write() as session:
-            self._one(session, conversation_id)
-            self._cancel(session, conversation_id, ["queued", "running", "waiting"])
+            cancel(self._store, session, Conversation.id == self._one(session, conversation_id).id)
+
+    def cancel(self, run_id: str) -> None:
+        with self._database.write() as session:
+            cancel(self._store, session, Run.id == self._run(session, run_id).id)
 
     def decide(
         self, run_id: str, asked: ApprovalAsked, *, approved: bool, arguments: str | None = None, reply: str = ""
     ) -> None:
         """Answers one of a waiting run's approvals or questions. After the last, the run goes on."""
         try:
-            arguments = arguments and json.dumps({**json.loads(arguments)}, ensure_ascii=False)
+            arguments = arguments and storable(json.dumps({**json.loads(arguments)}, ensure_ascii=False))
         except (ValueError, TypeError) as error:
             raise UserError("The edited arguments are not a JSON object; correct them.") from error
         reply = self.checked(reply) if reply.strip() else ""
@@ -119,7 +167,7 @@ class Conversations:
             run = self._run(session, run_id)
             state = folded(session, run_id)
             if run.status != "waiting" or asked not in state.open_approvals():
-                raise UserError("That has already been decided, or the answer was stopped.")
+                raise ConflictError("That has already been decided, or the answer was stopped.")
             decided = ApprovalDecided(
                 scope=asked.scope, call=asked.call, approved=approved, arguments=arguments or None, reply=reply
             )
@@ -136,6 +184,7 @@ class Conversations:
         changes = {"input": self.checked(question)} if question is not None else {}
         with self._database.write() as session:
             run = self._run(session, run_id)
+            allowance(session, self._user_id).check()
             original = self._one(session, run.conversation_id)
             started = folded(session, run_id).started
             if started.scripted:
@@ -151,6 +200,7 @@ class Conversations:
                 "switched_off": copy.switched_off,
                 "within": copy.within,
                 "at": time.time(),
+                "scheduled": False,
             }
             made = forks.fork(session, run, 0 if changes else steps, started.model_copy(update=changes | now), copy)
             self._store.jobs.add(session, "run", made.id, queue=copy.id)
@@ -171,9 +221,12 @@ class Conversations:
         with self._database.read() as session:
             return self._run(session, run_id)
 
-    def recent_runs(self, limit: int | None = None) -> list[Run]:
+    def recent_runs(self, limit: int | None = None, conversation_id: str | None = None) -> list[Run]:
+        query = self._my_runs().order_by(Run.created_at.desc()).limit(limit)
         with self._database.read() as session:
-            return list(session.scalars(self._my_runs().order_by(Run.created_at.desc()).limit(limit)))
+            if conversation_id:
+                query = query.where(Run.conversation_id == self._one(session, conversation_id).id)
+            return list(session.scalars(query))
 
     def workspace(self, conversation_id: str) -> Workspace:
         return Workspace(self._store, self.get(conversation_id).id)
@@ -183,16 +236,25 @@ class Conversations:
             self._one(session, conversation_id)
             return self._history.runs(session, conversation_id, last)
 
+    def events(self, run_id: str, after: int = 0) -> list[Event]:
+        with self._database.read() as session:
+            if stored := log.read(session, run_id, after, self._user_id):
+                return list(map(parse_event, stored))
+            self._run(session, run_id)
+            return []
+
     def catch_up(self, run_id: str, state: RunState) -> None:
         """Folds in the events that were stored since the state was read."""
-        with self._database.read() as session:
-            self._run(session, run_id)
-            for data in log.read(session, run_id, state.seen):
-                state.apply(parse_event(data))
+        for event in self.events(run_id, state.seen):
+            state.apply(event)
 
-    def find(self, text: str = "", limit: int = 50) -> list[Conversation]:
+    def listening(self, run_id: str) -> AbstractContextManager[asyncio.Event]:
+        return self._store.bell.listening(run_id)
+
+    def find(self, text: str = "", limit: int = 50, offset: int = 0) -> list[Conversation]:
         """Latest first. Each word of `text` must be in the title, a question or an answer."""
-        query = self._mine().where(~Conversation.scripted).order_by(Conversation.updated_at.desc()).limit(limit)
+        query = self._mine().where(~Conversation.scripted, Conversation.title != "")
+        query = query.order_by(Conversation.updated_at.desc()).limit(limit).offset(offset)
         for word in storable(text).split()[:20]:
             said = select(Run.id).join(EventRow).where(Run.conversation_id == Conversation.id)
             said = said.where(EventRow.search_text.contains(word.casefold(), autoescape=True))
@@ -203,6 +265,28 @@ class Conversations:
     def get(self, conversation_id: str) -> Conversation:
         with self._database.read() as session:
             return self._one(session, conversation_id)
+
+    def exists(self, conversation_id: str) -> bool:
+        with self._database.read() as session:
+            return session.scalar(self._mine().where(Conversation.id == conversation_id)) is not None
+
+    def all(self) -> list[Conversation]:
+        """Those that `find` leaves out too."""
+        with self._database.read() as session:
+            return list(session.scalars(self._mine().order_by(Conversation.updated_at)))
+
+    def with_transcript(self, transcript: str) -> Conversation | None:
+        with self._database.read() as session:
+            held = self._mine().where(Conversation.transcript == transcript)
+            return session.scalar(held.order_by(Conversation.updated_at.desc()).limit(1))
+
+    def note_transcript(self, conversation_id: str, transcript: str) -> None:
+        with self._database.write() as session:
+            self._one(session, conversation_id).transcript = transcript
+
+    def mark(self, conversation_id: str, *, unread: bool) -> None:
+        with self._database.write() as session:
+            self._one(session, conversation_id).unread = unread
 
     def configure(self, conversation_id: str, options: Options) -> None:
         if options.model != self.get(conversation_id).model:
@@ -216,7 +300,7 @@ class Conversations:
             self._one(session, conversation_id).assistant = name
 
     def rename(self, conversation_id: str, title: str) -> None:
-        if not (title := " ".join(storable(title).split())[:200]):
+        if not (title := _tidied(title)):
             raise UserError("The title is empty; type one.")
         with self._database.write() as session:
             self._one(session, conversation_id).title = title
@@ -236,16 +320,10 @@ class Conversations:
             raise UserError("The question is empty; type one.")
         if len(question) > MAX_QUESTION:
             raise UserError(f"The message is over {MAX_QUESTION:,} characters; add the text to the library instead.")
-        return redacted(question) if self._extensions.guardrails().redact else question
+        return self._kept(question)
 
-    def _cancel(self, session: Session, conversation_id: str, statuses: list[str]) -> None:
-        runs = session.scalars(
-            select(Run).where(Run.conversation_id == conversation_id, Run.status.in_(statuses))
-        ).all()
-        for run in runs:
-            session.add(Command(run_id=run.id, kind="cancel"))
-            run.status = "queued" if run.status == "waiting" else run.status
-        self._store.jobs.unpark(session, [run.id for run in runs])
+    def _kept(self, text: str) -> str:
+        return redacted(storable(text)) if text and self._extensions.guardrails().redact else storable(text)
 
     def _my_runs(self) -> Select[Run]:
         return select(Run).join(Conversation).where(Conversation.user_id == self._user_id)
@@ -277,6 +355,10 @@ def options_of(conversation: Conversation) -> Options:
 def first_title(question: str) -> str:
     line = " ".join(question.split())
     return line if len(line) <= _TITLE else line[: _TITLE - 1].rstrip() + "…"
+
+
+def _tidied(title: str) -> str:
+    return " ".join(storable(title).split())[:200]
 
 
 def _missing() -> NotFoundError:

@@ -4,27 +4,32 @@ import copy
 import re
 import shutil
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path, PurePosixPath
 
 from assistants.memory.store import Memory
+from assistants.schedules.store import Schedules
 from knowledge.engine import Engine
 from knowledge.library import Added, Library
 from llm_os.service.accounts import Accounts, require_admin
-from llm_os.service.conversations import Conversations
+from llm_os.service.conversations import Conversations, Options, Terms
 from llm_os.service.definitions import Assistants, Skills
 from llm_os.service.extensions import Extensions
 from llm_os.service.history import History
 from llm_os.service.imports import Imports
+from llm_os.service.keys import Keys
+from llm_os.service.members import Members
 from llm_os.service.models import Models
 from llm_os.service.preferences import Preferences
 from llm_os.service.scripts import Scripts
 from llm_os.service.search_models import SearchModels
 from llm_os.service.trials import Trials
 from llm_os.settings import Settings
-from storage.errors import UserError
+from storage import backup
+from storage.errors import ConflictError, NotFoundError, UserError
 from storage.store import Store
-from storage.tables import User
+from storage.tables import Run, Schedule, User
 
 SAMPLE = Path(__file__).with_name("sample-annual-report.pdf")
 
@@ -40,15 +45,28 @@ class Account:
     assistants: Assistants
     scripts: Scripts
     trials: Trials
+    schedules: Schedules
+    keys: Keys
 
     def add_sample(self) -> Added:
         return self.library.add(SAMPLE.name, SAMPLE.read_bytes())
+
+    def run_schedule(self, schedule: Schedule, key: str | None = None) -> Run:
+        """Asks its question now, in its own conversation, which is made again if it was deleted."""
+        ask = partial(self.conversations.ask, schedule.question, strategy=schedule.strategy)
+        try:
+            latest = self.conversations.recent_runs(1, schedule.id)
+        except NotFoundError:
+            return ask(options=Options(**schedule.options), terms=Terms(key, scheduled=True, new_id=schedule.id))
+        if latest and latest[0].status in ("queued", "running"):
+            raise ConflictError("Its conversation was still busy with an earlier answer.")
+        return ask(schedule.id, terms=Terms(key, scheduled=True))
 
     def add_from_workspace(self, conversation_id: str, version_id: int) -> Added:
         """Beside any document of the same name, since a model chose this one's."""
         workspace = self.conversations.workspace(conversation_id)
         version = workspace.version(version_id)
-        name, held = PurePosixPath(version.name), {document.name for document in self.library.documents()}
+        name, held = PurePosixPath(version.name), {document.name for document in self.library.own_documents()}
         names = (name.name if n == 1 else f"{name.stem} ({n}){name.suffix}" for n in count(1))
         return self.library.add(next(each for each in names if each not in held), workspace.read(version))
 
@@ -56,9 +74,10 @@ class Account:
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.store = Store(settings.home, settings.database_url)
+        self.store = Store(settings.home, settings.database_url, settings.storage_url)
         self.history = History()
         self.accounts = Accounts(self.store.database)
+        self.members = Members(self.store, self.accounts, self.history)
         self.preferences = Preferences(self.store.database)
         self.search_models = SearchModels(settings, self.store, self.preferences)
         self.engine = Engine(self.store, self.search_models.chosen)
@@ -72,7 +91,10 @@ class Service:
         imports, memory = Imports(self.settings, store, user, library), Memory(self.engine, user)
         skills, scripts = Skills(store, user.id), Scripts(store, conversations, user.id)
         trials = Trials(store.database, user.id)
-        return Account(user, library, conversations, imports, memory, skills, assistants, scripts, trials)
+        schedules, keys = Schedules(store, user, conversations.checked), Keys(store.database, user.id)
+        return Account(
+            user, library, conversations, imports, memory, skills, assistants, scripts, trials, schedules, keys
+        )
 
     def scratch(self, folder: Path) -> "Service":
         """The same models, tools and guardrails, over users and data of its own in `folder`."""
@@ -82,6 +104,14 @@ class Service:
         if (glossaries := self.store.home / "glossaries").is_dir():
             shutil.copytree(glossaries, folder / glossaries.name)
         return other
+
+    def back_up(self, by: User, path: Path) -> backup.Contents:
+        require_admin(by)
+        return backup.back_up(self.store, path)
+
+    def restore(self, by: User, path: Path) -> backup.Contents:
+        require_admin(by)
+        return backup.restore(self.store, path)
 
     def sec_contact(self) -> str:
         """The SEC asks every program for its operator's name and email address."""

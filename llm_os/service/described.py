@@ -18,6 +18,7 @@ def describe(run: Run, runs: dict[str, RunState]) -> dict[str, Any]:
         "run_id": run.id,
         "conversation_id": run.conversation_id,
         "status": finished.outcome if finished else "waiting" if state.parked else "running",
+        "question": state.started.input,
         "answer": state.answer,
         "error": finished and finished.error,
         "citations": [

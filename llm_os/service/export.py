@@ -11,7 +11,7 @@ from assistants.evidence.writeup import Answer, write_up
 from assistants.kernel.state import RunState
 from llm_os.service.conversations import Conversations
 from storage.errors import NotFoundError, UserError
-from storage.workspace import fit_name
+from storage.workspace import UPLOAD, fit_name
 
 _TYPES = {
     "md": "text/markdown; charset=utf-8",
@@ -49,7 +49,7 @@ def workspace_file(conversations: Conversations, conversation_id: str, version_i
     version = workspace.version(version_id)
     name, content = PurePosixPath(version.name).name, workspace.read(version)
     if name.lower().endswith(".csv"):
-        return Download(name, "text/csv", _for_spreadsheets(content))
+        return Download(name, "text/csv", content if version.call == UPLOAD else _for_spreadsheets(content))
     kind = mimetypes.guess_type(name)[0] or ""
     return Download(name, kind if kind.startswith("image/") else "application/octet-stream", content)
 

@@ -7,16 +7,18 @@ from sqlalchemy.orm import Session
 
 from assistants.kernel import events as ev
 from llm_os.service.history import entry
+from llm_os.service.queueing import UNFINISHED
 from storage import log
 from storage.errors import UserError
 from storage.tables import Conversation, EventRow, FileVersion, Run
+from storage.workspace import UPLOAD
 
 
 def fork(session: Session, run: Run, steps: int, started: ev.RunStarted, copy: Conversation) -> Run:
     """Into `copy`, with `started` in place of the run's first event and with its first `steps` steps."""
     same = Run.conversation_id == run.conversation_id
     earlier = session.scalars(select(Run).where(same, Run.position < run.position).order_by(Run.position)).all()
-    if any(each.status in ("queued", "running", "waiting") for each in earlier):
+    if any(each.status in UNFINISHED for each in earlier):
         raise UserError("An earlier answer is still being worked on; wait for it, or stop it.")
     copies = {
         each.id: Run(conversation_id=copy.id, position=each.position, status=each.status) for each in (*earlier, run)
@@ -65,12 +67,10 @@ def _copy_files(session: Session, run: Run, steps: int, copies: Mapping[str, Run
         select(FileVersion).where(FileVersion.conversation_id == run.conversation_id).order_by(FileVersion.id)
     ).all():
         maker, _, place = version.call.partition("/")
-        if maker in copies and (maker != run.id or int(place.partition(".")[0]) < steps):
+        if maker == UPLOAD or (maker in copies and (maker != run.id or int(place.partition(".")[0]) < steps)):
             fields = {name: getattr(version, name) for name in ("name", "blob", "size", "typed")}
-            owner = copies[maker]
-            session.add(
-                made := FileVersion(conversation_id=owner.conversation_id, call=f"{owner.id}/{place}", **fields)
-            )
+            call = UPLOAD if maker == UPLOAD else f"{copies[maker].id}/{place}"
+            session.add(made := FileVersion(conversation_id=copies[run.id].conversation_id, call=call, **fields))
             session.flush()
             ids[version.id] = made.id
     return ids

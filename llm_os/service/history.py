@@ -14,7 +14,7 @@ from assistants.kernel.events import Event, ModelAsked, RunFinished, RunStarted,
 from assistants.kernel.state import RunState, fold
 from knowledge.text import storable
 from storage import log
-from storage.tables import EventRow, Run
+from storage.tables import MAX_INTEGER, EventRow, Run
 
 _KEPT_RUNS, _KEPT_SECONDS = 3000, 900
 _LATEST = (
@@ -35,7 +35,9 @@ class History:
     def runs(self, session: Session, conversation_id: str, last: int | None = None) -> dict[str, RunState]:
         """Each run's state by its id, oldest first."""
         ids = (
-            session.connection().scalars(_LATEST, {"conversation": conversation_id, "last": last or 2**31}).all()[::-1]
+            session.connection()
+            .scalars(_LATEST, {"conversation": conversation_id, "last": last or MAX_INTEGER})
+            .all()[::-1]
         )
         with self._lock:
             known = self._finished.get(conversation_id, {})

@@ -35,7 +35,7 @@ class Imports:
         else:
             suffix = ".pdf" if fetched.content.startswith(b"%PDF-") else mimetypes.guess_extension(fetched.kind) or ""
             name = f"{path.name or parts.hostname}{suffix}"
-        if any(document.name == name and document.url != fetched.url for document in self._library.documents()):
+        if any(document.name == name and document.url != fetched.url for document in self._library.own_documents()):
             name = (
                 f"{parts.netloc}{path.parent.as_posix().rstrip('/')}/{parts.query + '/' if parts.query else ''}{name}"
             )

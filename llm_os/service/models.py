@@ -14,11 +14,11 @@ from assistants.kernel.model import ModelError
 from assistants.models.builtin.server import BuiltinServer
 from assistants.models.endpoint import PRESETS, Endpoint, parse_endpoint
 from assistants.models.profiles import profile_for
-from llm_os.service.accounts import NotAllowedError, require_admin
+from llm_os.service.accounts import require_admin
 from llm_os.service.builtin import BUILTIN, BuiltinModels
 from llm_os.service.preferences import Preferences
 from llm_os.settings import Settings
-from storage.errors import UserError
+from storage.errors import NotAllowedError, UserError
 from storage.store import Store
 from storage.tables import Provider, User
 

@@ -1,17 +1,18 @@
-"""Commits a run together with its first event and its job."""
+"""Commits a run together with its first event and its job, and the command that stops one."""
 
 import hashlib
 import time
 
-from sqlalchemy import bindparam, func, insert, select
+from sqlalchemy import ColumnElement, bindparam, func, insert, select
 from sqlalchemy.orm import Session
 
 from assistants.kernel.events import RunStarted
 from llm_os.service.history import entry
 from storage import log
 from storage.store import Store
-from storage.tables import Conversation, Run, new_id
+from storage.tables import Command, Conversation, Run, new_id
 
+UNFINISHED = ("queued", "running", "waiting")
 _LAST_POSITION = select(func.max(Run.position)).where(Run.conversation_id == bindparam("id"))
 _INSERTS = {Conversation: insert(Conversation), Run: insert(Run)}
 
@@ -36,6 +37,15 @@ def enqueue(
     log.append(session, run.id, 0, [entry(started)])
     store.jobs.add(session, "run", run.id, queue=conversation.id)
     return run
+
+
+def cancel(store: Store, session: Session, *which: ColumnElement[bool]) -> None:
+    """Asks those of the runs that are unfinished to stop."""
+    runs = session.scalars(select(Run).join(Conversation).where(Run.status.in_(UNFINISHED), *which)).all()
+    for run in runs:
+        session.add(Command(run_id=run.id, kind="cancel"))
+        run.status = "queued" if run.status == "waiting" else run.status
+    store.jobs.unpark(session, [run.id for run in runs])
 
 
 def last_position(session: Session, conversation_id: str) -> int:

@@ -1,7 +1,6 @@
 """The process monitor: a user's runs and jobs, and for one run its timeline and exactly what the model was sent."""
 
 import json
-from datetime import UTC, datetime, timedelta
 from html import escape
 from itertools import islice
 
@@ -17,7 +16,7 @@ from llm_os.web import documents, evaluations, spending
 from llm_os.web.fork_view import open_fork
 from llm_os.web.markup import plain
 from llm_os.web.sign_in import require_sign_in
-from llm_os.web.strings import t
+from llm_os.web.strings import local_time, t
 from llm_os.web.widgets import explained, rich
 
 _LISTED, _SPANS = 25, 2000
@@ -143,5 +142,5 @@ def _title(state: RunState) -> str:
 
 
 def _facts(state: RunState) -> str:
-    local = datetime.fromtimestamp(state.started.at, UTC) - timedelta(minutes=st.context.timezone_offset or 0)
-    return f"{local:%Y-%m-%d %H:%M} · {state.seconds:.1f} s · {spending.used(state.usage(), cost_of(state))}"
+
+    return f"{local_time(state.started.at)} · {state.seconds:.1f} s · {spending.used(state.usage(), cost_of(state))}"

@@ -24,7 +24,7 @@ def show_approval(run_id: str, asked: ApprovalAsked, tool: str) -> None:
                 st.text_area(t("arguments"), _indented(asked.subject), key=key, height="content")
             else:
                 st.code(asked.subject, None, wrap_lines=True)
-            st.caption(t(f"approve_{why}_why"))
+            st.caption(t(f"approve_{why}_why" if why in ("address", "tool", "unknown") else "approve_steered"))
         with st.container(horizontal=True):
             st.form_submit_button(t(f"yes_{why}"), on_click=_decide, args=(run_id, asked, key, True))
             st.form_submit_button(t(f"no_{why}"), on_click=_decide, args=(run_id, asked, key, False))

@@ -36,7 +36,9 @@ def show(account: Account) -> None:
         except NotFoundError as error:
             del st.query_params["c"]
             show_fault(error)
-    if conversation:
+    if conversation and conversation.unread:
+        account.conversations.mark(conversation.id, unread=False)
+    if conversation and conversation.title:
         _heading(account, conversation)
         _turns(account, conversation, runs)
     else:

@@ -20,7 +20,7 @@ from storage.tables import Document
 
 def add_uploads(account: Account, files: Sequence[UploadedFile]) -> list[str]:
     """Gives the documents' ids."""
-    held = {document.name for document in account.library.documents() if not document.error}
+    held = {document.name for document in account.library.own_documents() if not document.error}
     ids, names, duplicates = [], set(), []
     for file in files:
         name, copy = PurePath(file.name), 1
@@ -54,9 +54,11 @@ def show_list(account: Account, ids: Collection[str], key: str = "") -> None:
         require_sign_in()
         documents = library.documents(ids)
         work, collections = library.work(documents), library.collections.of_documents()
+        sharers = library.sharers(documents)
         for document in documents:
             with st.container(border=True, gap="xsmall", key=f"document-{key}{document.id}"):
-                _row(account, document, work.get(document.id), collections.get(document.id, []), key + document.id)
+                held, sharer = collections.get(document.id, []), sharers.get(document.id)
+                _row(account, document, work.get(document.id), held, sharer, key + document.id)
         # Last, or it would swallow a click that came with this rerun.
         if bool(work) != polling or st.session_state.pop("documents_changed", False):
             st.rerun()
@@ -73,32 +75,46 @@ def show_progress(account: Account, ids: Collection[str]) -> None:
             st.progress(left.done, f"{plain(document.name)}: {t(left.stage, n=document.pages)}")
 
 
-def _row(account: Account, document: Document, work: Work | None, collections: list[str], key: str) -> None:
+def _row(
+    account: Account, document: Document, work: Work | None, collections: list[str], sharer: str | None, key: str
+) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.text(document.name, width="stretch")
-        if document.status == "failed":
+        if document.status == "failed" and not sharer:
             st.button(t("retry"), key=f"retry-{key}", type="tertiary", on_click=_retry, args=(document.id, ""))
         elif document.status == "ready" and st.button(t("preview"), key=f"preview-{key}", type="tertiary"):
             open_source(Source(kind="passage", title=document.name, text="", document_id=document.id, page=1))
-        with st.popover(t("manage"), type="tertiary", key=f"menu-{key}"):
-            _menu(account, document, collections, key)
+        if sharer:
+            _shared_menu(account, document, collections, key)
+        else:
+            with st.popover(t("manage"), type="tertiary", key=f"menu-{key}"):
+                _menu(account, document, collections, key)
     if document.error:
         (st.warning if document.status == "locked" else st.error)(plain(document.error))
     elif work and not work.held_up:
         st.progress(work.done, t(work.stage, n=document.pages))
     else:
         status = t("ready", n=document.pages) if document.status == "ready" else t("reading")
-        st.caption(" · ".join([status, *(f":material/folder: {plain(name)}" for name in collections)]))
+        places = [f":material/folder: {plain(name)}" for name in collections]
+        st.caption(" · ".join([status, *places, *([f":material/group: {plain(sharer)}"] if sharer else [])]))
     for warning in filter(None, [*document.warnings, work.held_up if work else ""]):
         st.caption(f":material/warning: {plain(warning)}")
-    if document.status == "locked":
+    if document.status == "locked" and not sharer:
         with st.form(f"unlock-{key}", border=False):
             st.text_input(t("password"), type="password", autocomplete="off", key=f"password-{key}")
             st.form_submit_button(t("unlock"), on_click=_retry, args=(document.id, f"password-{key}"))
 
 
+def _shared_menu(account: Account, document: Document, collections: list[str], key: str) -> None:
+    if editable := [c for c in account.library.collections.all() if c.name in collections and c.access != "read"]:
+        with st.popover(t("manage"), type="tertiary", key=f"menu-{key}"):
+            for each in editable:
+                label = plain(t("take_out", name=each.name))
+                st.button(label, key=f"out-{key}-{each.id}", on_click=_take_out, args=(each.id, document.id))
+
+
 def _menu(account: Account, document: Document, collections: list[str], key: str) -> None:
-    names = [collection.name for collection in account.library.collections.all()]
+    names = [c.name for c in account.library.collections.all() if c.access != "read" or c.name in collections]
     chosen, upload = f"collections-{key}-{collections}", f"replace-{key}"
     st.multiselect(
         t("collections"),
@@ -128,6 +144,12 @@ def _retry(account: Account, document_id: str, password_key: str) -> None:
 def _regroup(account: Account, document_id: str, key: str) -> None:
     st.session_state.documents_changed = True
     account.library.collections.put(document_id, st.session_state[key], only=True)
+
+
+@action
+def _take_out(account: Account, collection_id: str, document_id: str) -> None:
+    st.session_state.documents_changed = True
+    account.library.collections.take_out(collection_id, document_id)
 
 
 @action

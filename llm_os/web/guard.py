@@ -8,6 +8,11 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from llm_os.api.origins import is_cross_site, is_our_host, unknown_host
+from llm_os.web.process import service
+
+API_PATHS = ("/api/", "/v1/")  # which take no cookie, and have a gate of their own
+
 # Set on every request, replacing whatever the visitor sent.
 LOCAL_HEADER = "x-llm-os-local"
 ADDRESS_HEADER = "x-llm-os-address"
@@ -29,8 +34,8 @@ class Guard:
             await self._app(scope, receive, send)
             return
         headers = MutableHeaders(scope=scope)
-        if scope.get("method") not in ("GET", "HEAD") and _is_cross_site(headers):
-            refusal = PlainTextResponse("Requests from other sites are refused.", 403)
+        if not scope["path"].startswith(API_PATHS) and (reason := _refusal(scope, headers)):
+            refusal = PlainTextResponse(reason, 403)
             await (refusal if scope["type"] == "http" else WebSocketClose(1008))(scope, receive, send)
             return
         peer = (scope.get("client") or [""])[0]
@@ -45,6 +50,14 @@ class Guard:
         await self._app(scope, receive, send_with_policy)
 
 
+def _refusal(scope: Scope, headers: Headers) -> str:
+    """Until an admin lists the server's names, pages answer to any, since a proxy's name cannot be known."""
+    if (names := service().settings.server_names) and not is_our_host(headers, names):
+        return unknown_host(headers)
+    foreign = is_cross_site(headers) or headers.get("sec-fetch-site") == "cross-site"
+    return "Requests from other sites are refused." * (foreign and scope.get("method") not in ("GET", "HEAD"))
+
+
 def is_plainly_local(peer: str, headers: Headers) -> bool:
     """A proxy on this machine makes every peer loopback, and a rebound DNS name does the same for a web page."""
     if any(name.startswith(_FORWARDING) for name in headers):
@@ -55,11 +68,3 @@ def is_plainly_local(peer: str, headers: Headers) -> bool:
         return all(host == "localhost" or ipaddress.ip_address(host).is_loopback for host in hosts)
     except ValueError:
         return False
-
-
-def _is_cross_site(headers: Headers) -> bool:
-    origin = headers.get("origin")
-    return origin is not None and origin.partition("://")[2] not in (
-        headers.get("host"),
-        headers.get("x-forwarded-host"),
-    )

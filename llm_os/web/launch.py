@@ -15,6 +15,7 @@ import streamlit as st
 import uvicorn
 from streamlit.web.bootstrap import load_config_options
 
+from llm_os.web.process import worker
 from llm_os.web.server import options, page
 from storage.errors import UserError
 
@@ -48,11 +49,14 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _announce(url: str, open_browser: bool) -> None:
     try:
-        httpx2.get(f"{url}/health", timeout=120, trust_env=False).raise_for_status()
+        httpx2.get(f"{url}/_stcore/health", timeout=120, trust_env=False).raise_for_status()
     except httpx2.HTTPError:
         print(f"LLM OS does not answer at {url}; run `llm-os doctor`.", flush=True)
         return
-    print(f"LLM OS is ready at {url} (Ctrl+C stops it)", flush=True)
+    if worker().health()["worker"]:
+        print(f"LLM OS is ready at {url} (Ctrl+C stops it)", flush=True)
+    else:
+        print(f"LLM OS listens at {url}, but questions wait until `llm-os worker` runs (Ctrl+C stops it)", flush=True)
     if open_browser:
         webbrowser.open(url)
 

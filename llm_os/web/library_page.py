@@ -7,7 +7,7 @@ import streamlit as st
 
 from assistants.tools.library import passage_source
 from llm_os.service.core import Account
-from llm_os.web import documents
+from llm_os.web import documents, sharing_form
 from llm_os.web.markup import plain
 from llm_os.web.sign_in import action
 from llm_os.web.source_view import open_source, source_label
@@ -21,13 +21,13 @@ def show(account: Account) -> None:
     st.title(t("library"), anchor=False)
     _adding(account)
     show_notices()
-    if not account.library.documents():
+    collections = {collection.id: collection.name for collection in account.library.collections.all()}
+    if not (collections or account.library.documents()):
         st.write(t("empty_library"))
         if st.button(t("add_sample"), icon=":material/description:"):
             account.add_sample()
             st.rerun()
         return
-    collections = {collection.id: collection.name for collection in account.library.collections.all()}
     with st.container(horizontal=True):
         label = t("search_documents")
         query = st.text_input(label, placeholder=label, label_visibility="collapsed", type="search")
@@ -111,7 +111,9 @@ def _listing(account: Account, collection: str | None) -> None:
         if failed and len(listed) > _PER_PAGE and st.toggle(t("only_failed", n=len(failed))):
             listed = failed
         if collection:
-            st.button(t("delete_collection"), type="tertiary", on_click=_delete_collection, args=(collection,))
+            sharing_form.show(account, reached := account.library.collections.get(collection))
+            if reached.access == "own":
+                st.button(t("delete_collection"), type="tertiary", on_click=_delete_collection, args=(collection,))
     rows = st.container(gap="xsmall")
     pages = math.ceil(len(listed) / _PER_PAGE)
     first = (st.pagination(pages) - 1) * _PER_PAGE if pages > 1 else 0
@@ -137,9 +139,12 @@ def _hits(account: Account, query: str, within: list[str]) -> None:
 def _collect(account: Account, ids: list[str]) -> None:
     """What is added while a collection is shown goes into it, or it would seem to vanish."""
     collections = account.library.collections
-    shown = [each.name for each in collections.all() if each.id == st.session_state.get("collection")]
-    for document_id in ids if shown else ():
-        collections.put(document_id, shown)
+    for each in collections.all():
+        if each.id == st.session_state.get("collection"):
+            if each.access == "read" and ids:
+                notify(t("added_outside", name=each.name))
+            for document_id in ids if each.access != "read" else ():
+                collections.add(each.id, document_id)
 
 
 @action

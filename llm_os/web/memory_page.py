@@ -1,14 +1,12 @@
 """The Memory page: what is remembered of the user, and their standing instructions."""
 
-from datetime import UTC, datetime, timedelta
-
 import streamlit as st
 
 from llm_os.service import memory_files
 from llm_os.service.core import Account
 from llm_os.web.markup import plain
 from llm_os.web.sign_in import action
-from llm_os.web.strings import t
+from llm_os.web.strings import local_time, t
 from llm_os.web.widgets import confirm, download_link, fresh_key, show_notices, taken
 from storage.tables import MemoryKind, MemoryRow
 
@@ -69,8 +67,11 @@ def _row(row: MemoryRow) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"memory-{row.id}", wrap=False):
         with st.container(gap=None):
             st.text(row.text if len(row.text) < 400 else f"{row.text[:380]}…")
-            local = datetime.fromtimestamp(row.changed_at, UTC) - timedelta(minutes=st.context.timezone_offset or 0)
-            notes = [f"{local:%Y-%m-%d}", t(f"kind_{row.kind}"), row.former and t("formerly", text=row.former)]
+            notes = [
+                local_time(row.changed_at, "%Y-%m-%d"),
+                t(f"kind_{row.kind}"),
+                row.former and t("formerly", text=row.former),
+            ]
             link = f" · [{t('open_chat')}](/?c={row.conversation_id})" * bool(row.conversation_id)
             st.caption(plain(" · ".join(filter(None, notes))) + link)
         key = f"edit-{row.id}-{hash(row.text)}"

@@ -1,32 +1,30 @@
-"""The routes that a Streamlit script cannot be: those that set a cookie, downloads, and the health check."""
+"""The routes that a Streamlit script cannot be: those that set a cookie, downloads, the health check and the API."""
 
 from collections.abc import Callable
-from urllib.parse import quote
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from assistants import front_matter
-from llm_os.service.accounts import LOGIN_SECONDS
+from llm_os.api.downloads import attachment, everything
 from llm_os.service.core import Account
 from llm_os.service.export import Download, export, workspace_file
 from llm_os.service.memory_files import give_out
-from llm_os.web.process import service, worker
+from llm_os.web import oidc
+from llm_os.web.guard import API_PATHS
+from llm_os.web.process import LazyApi, service, worker
+from llm_os.web.session import COOKIE, signed_in, with_session
+from llm_os.worker.health import health
 from storage.errors import NotFoundError, UserError
-
-COOKIE = "llm_os_session"
 
 
 def _sign_in(request: Request) -> Response:
     try:
-        token = service().accounts.redeem(request.headers.get("x-ticket", ""))
+        secure = request.headers.get("origin", "").startswith("https:")
+        return with_session(Response(status_code=204), request.headers.get("x-ticket", ""), secure=secure)
     except UserError as error:
         return PlainTextResponse(str(error), 403)
-    response = Response(status_code=204)
-    secure = request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(COOKIE, token, max_age=LOGIN_SECONDS, httponly=True, samesite="lax", secure=secure)
-    return response
 
 
 def _sign_out(request: Request) -> Response:
@@ -36,21 +34,17 @@ def _sign_out(request: Request) -> Response:
     return response
 
 
-def _download(make: Callable[[Account, Request], Download]) -> Callable[[Request], Response]:
+def _download(make: Callable[[Account, Request], Download | Response]) -> Callable[[Request], Response]:
     """Streamlit's own downloads need no sign-in, so private files go through here."""
 
     def respond(request: Request) -> Response:
-        if (user := service().accounts.user_for(request.cookies.get(COOKIE, ""))) is None:
+        if (account := signed_in(request.cookies)) is None:
             return PlainTextResponse("Sign in first.", 401)
         try:
-            file = make(service().account(user), request)
+            file = make(account, request)
         except UserError as error:
             return PlainTextResponse(str(error), 404 if isinstance(error, NotFoundError) else 400)
-        headers = {
-            "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}",
-            "Cache-Control": "private, no-store",
-        }
-        return Response(file.content, headers=headers, media_type=file.media_type)
+        return attachment(file) if isinstance(file, Download) else file
 
     return respond
 
@@ -73,18 +67,18 @@ def _assistant(account: Account, request: Request) -> Download:
     return Download(f"{role.name}.md", "text/markdown; charset=utf-8", front_matter.write(role).encode())
 
 
+def _everything(account: Account, request: Request) -> Response:
+    if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+        raise UserError("Another site cannot start an export; use the Account page.")
+    return everything(account)
+
+
 def _health(_request: Request) -> Response:
-    try:
-        service().accounts.owner()
-        database = True
-    except UserError:
-        database = False
-    ok = database and worker().alive
-    return JSONResponse(
-        {"status": "ok" if ok else "failing", "database": database, "worker": worker().alive}, 200 if ok else 503
-    )
+    ok = all((parts := health(service(), worker())).values())
+    return JSONResponse({"status": "ok" if ok else "failing", **parts}, 200 if ok else 503)
 
 
+_API = LazyApi()
 ROUTES = [
     Route("/auth/sign-in", _sign_in, methods=["POST"]),
     Route("/auth/sign-out", _sign_out, methods=["POST"]),
@@ -92,5 +86,9 @@ ROUTES = [
     Route("/files/{conversation}/{version:int}", _download(_file)),
     Route("/memory/{name}.md", _download(_memory)),
     Route("/assistants/{name}.md", _download(_assistant)),
+    Route("/account/export.zip", _download(_everything)),
+    Route("/auth/oidc", oidc.start),
+    Route("/auth/oidc/callback", oidc.finish),
     Route("/health", _health),
+    *(Route(f"{prefix}{{rest:path}}", _API) for prefix in API_PATHS),
 ]

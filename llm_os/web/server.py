@@ -1,11 +1,9 @@
 """What the app is made of: the page, our own routes, the guard and the worker."""
 
-import asyncio
 import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib import import_module
 from typing import Any
 
 from starlette.middleware import Middleware
@@ -13,6 +11,7 @@ from starlette.middleware import Middleware
 from llm_os.web.guard import Guard
 from llm_os.web.process import service, worker
 from llm_os.web.routes import ROUTES
+from llm_os.worker.starting import warm_up
 from storage.errors import UserError
 
 
@@ -30,13 +29,6 @@ def _on_script_error(error: Exception) -> bool:
     return True
 
 
-def _warm_up() -> None:
-    """Neither the first page nor the first question should wait for imports or the sandbox's probe."""
-    import_module("llm_os.worker.runs")
-    service().extensions.added()
-    asyncio.run(import_module("assistants.tools.sandbox.tiers").warm_up(service().settings.home))
-
-
 @asynccontextmanager
 async def _lifespan(_app: object) -> AsyncIterator[None]:
     store, accounts = service().store, service().accounts
@@ -44,9 +36,10 @@ async def _lifespan(_app: object) -> AsyncIterator[None]:
         print(f"Set-up token, for a first visit from another machine: {accounts.setup_token}", flush=True)
     with store.database.write() as session:
         store.jobs.add(session, "tidy", "start", delay=3)
-    warm_up = threading.Timer(2, _warm_up)
-    warm_up.daemon = True
-    warm_up.start()
+    if not service().settings.temporal_address:
+        later = threading.Timer(2, warm_up, [service()])  # the first page comes first
+        later.daemon = True
+        later.start()
     with worker():
         yield
 
@@ -54,7 +47,7 @@ async def _lifespan(_app: object) -> AsyncIterator[None]:
 def options() -> dict[str, Any]:
     """For `st.App`. The data is opened here, so that a fault ends the start before anything says that it worked."""
     try:
-        service()
+        worker()
     except UserError as error:
         sys.exit(str(error))
     return {

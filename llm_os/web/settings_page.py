@@ -3,11 +3,11 @@
 import streamlit as st
 
 from assistants.tools.sandbox.tiers import sandbox_tier
-from llm_os.service.accounts import MIN_PASSWORD, require_admin
+from llm_os.service.accounts import require_admin
 from llm_os.service.core import Account
 from llm_os.service.models import model_label
 from llm_os.settings import ROLES
-from llm_os.web import builtin_form, extensions_form, provider_form, search_form
+from llm_os.web import builtin_form, extensions_form, provider_form, search_form, users_form
 from llm_os.web.markup import plain
 from llm_os.web.process import service
 from llm_os.web.sign_in import action
@@ -40,7 +40,7 @@ def show(account: Account) -> None:
             st.caption(plain(t("pinned_model")))
         _model_forms(account)
         _roles(account)
-        _users(account)
+        users_form.show(account)
         st.header(t("search"), anchor=False)
         search_form.show(account.user)
         _tools(account)
@@ -93,18 +93,3 @@ def _tools(account: Account) -> None:
             with explained():
                 service().set_sec_contact(account.user, contact)
                 st.success(t("saved_contact"))
-
-
-def _users(account: Account) -> None:
-    accounts = service().accounts
-    st.header(t("users"), anchor=False)
-    listing = st.container()
-    with st.form("add-user"):
-        with st.container(horizontal=True):
-            name = st.text_input(t("name"), autocomplete="off")
-            password = st.text_input(t("password"), type="password", placeholder=t("password_rule", n=MIN_PASSWORD))
-        admin = st.checkbox(t("admin"))
-        if st.form_submit_button(t("add_user")):
-            with explained():
-                st.success(t("user_added", name=plain(accounts.add(account.user, name, password, admin=admin).name)))
-    listing.text(", ".join(user.name + f" ({t('admin')})" * user.is_admin for user in accounts.everyone(account.user)))

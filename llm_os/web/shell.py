@@ -4,11 +4,23 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from assistants.schedules.timing import zones
 from llm_os.service.core import Account
-from llm_os.web import activity_page, assistants_page, chat_page, library_page, memory_page, settings_page, sign_in
+from llm_os.web import (
+    account_page,
+    activity_page,
+    assistants_page,
+    chat_page,
+    library_page,
+    memory_page,
+    schedules_page,
+    settings_page,
+    sign_in,
+)
 from llm_os.web.check_view import show_open_check
 from llm_os.web.fork_view import show_open_fork
 from llm_os.web.markup import plain
+from llm_os.web.process import service
 from llm_os.web.source_view import show_open_source
 from llm_os.web.strings import t
 from llm_os.web.widgets import ICON, STYLE, clear_cookie
@@ -25,7 +37,7 @@ def show() -> None:
         return lambda: show_page(account) if account else None
 
     # Every page is declared even before sign-in, so that a link to one survives it.
-    chat, *linked, settings = pages = [
+    chat, *linked, settings, own = pages = [
         st.Page(draw(chat_page.show), title="LLM OS", url_path="chat", default=True),
         st.Page(draw(library_page.show), title=t("library"), url_path="library", icon=":material/library_books:"),
         st.Page(draw(memory_page.show), title=t("memory"), url_path="memory", icon=":material/bookmark:"),
@@ -35,8 +47,15 @@ def show() -> None:
             url_path="assistants",
             icon=":material/smart_toy:",
         ),
+        st.Page(
+            draw(lambda account: schedules_page.show(account, chat)),
+            title=t("schedules"),
+            url_path="scheduled",
+            icon=":material/schedule:",
+        ),
         st.Page(draw(activity_page.show), title=t("activity"), url_path="activity", icon=":material/monitor_heart:"),
         st.Page(draw(settings_page.show), title=t("settings"), url_path="settings", icon=":material/settings:"),
+        st.Page(draw(account_page.show), title=t("account"), url_path="account", icon=":material/person:"),
     ]
     current = st.navigation(pages, position="hidden")
     if account is None:
@@ -45,11 +64,13 @@ def show() -> None:
         settings_page.show_first_choice(account)
     else:
         st.logo(ICON)
+        if account.user.time_zone is None and (st.context.timezone or "").lower() in zones():
+            service().accounts.set_time_zone(account.user, st.context.timezone or "")
         with st.sidebar:
             if st.button(t("new_chat"), icon=":material/edit_square:", width="stretch"):
                 st.switch_page(chat, query_params={})
             with st.container(gap="xsmall"):
-                for page in [*linked, settings] if account.user.is_admin else linked:
+                for page in [*linked, *[settings] * account.user.is_admin, own]:
                     st.page_link(page, width="stretch")
             _conversations(account, chat)
             st.divider()
@@ -68,8 +89,9 @@ def _conversations(account: Account, chat: st.Page) -> None:
     found = account.conversations.find(text, limit + 1)
     with st.container(key="conversations", gap=None):
         for conversation in found[:limit]:
-            place = st.container(key="current") if conversation.id == st.query_params.get("c") else st.container()
-            title = plain(conversation.title)
+            is_open = conversation.id == st.query_params.get("c")
+            place, title = st.container(key="current" if is_open else None), plain(conversation.title)
+            title = f":primary-badge[{t('unread')}] **{title}**" if conversation.unread and not is_open else title
             if place.button(title, key=f"open-{conversation.id}", type="tertiary", width="stretch", wrap=False):
                 st.switch_page(chat, query_params={"c": conversation.id})
     if len(found) > limit:

@@ -9,9 +9,9 @@ from llm_os.service.accounts import MIN_PASSWORD
 from llm_os.service.core import Account
 from llm_os.web.guard import ADDRESS_HEADER, LOCAL_HEADER
 from llm_os.web.process import service
-from llm_os.web.routes import COOKIE
+from llm_os.web.session import signed_in
 from llm_os.web.strings import t
-from llm_os.web.widgets import ICON, explained, notify, set_cookie
+from llm_os.web.widgets import ICON, explained, link, notify, set_cookie
 from storage.errors import UserError
 
 P = ParamSpec("P")
@@ -19,8 +19,7 @@ P = ParamSpec("P")
 
 def current_account() -> Account | None:
     """The cookie is the one that the tab connected with, so it is checked against the database every time."""
-    user = service().accounts.user_for(st.context.cookies.get(COOKIE, ""))
-    return service().account(user) if user else None
+    return signed_in(st.context.cookies)
 
 
 def require_sign_in() -> None:
@@ -54,6 +53,8 @@ def show() -> None:
                 )
         else:
             _sign_in()
+            if service().settings.oidc:
+                link("/auth/oidc", t("single_sign_on"), "wide")
 
 
 def _first_run() -> None:

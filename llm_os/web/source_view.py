@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,7 @@ from assistants.evidence.checks import Place
 from assistants.evidence.sources import Source
 from llm_os.service.core import Account
 from llm_os.web.markup import plain, text_html
-from llm_os.web.strings import t
+from llm_os.web.strings import local_time, t
 from llm_os.web.widgets import explained, rich
 from storage.errors import NotFoundError
 from storage.tables import Document
@@ -74,8 +73,7 @@ def show_source(account: Account, source: Source, place: Place | None = None, ca
     rich(card("") + text_html(source.context * (source.kind != "code"), 0, 0) + marked, "text")
     if source.kind == "code" and source.context:
         st.code(source.context, "bash" if source.language == "shell" else source.language, wrap_lines=True)
-    local = datetime.fromtimestamp(source.seen_at, UTC) - timedelta(minutes=st.context.timezone_offset or 0)
-    st.caption(t("seen_at", time=f"{local:%Y-%m-%d %H:%M}"))
+    st.caption(t("seen_at", time=local_time(source.seen_at)))
 
 
 def _spans(source: Source, place: Place | None) -> tuple[int, int, tuple[int, int]]:

@@ -19,7 +19,7 @@ from llm_os.web.widgets import rich
 
 _LANGUAGES = {("run_python", "code"): "python", ("run_sql", "query"): "sql", ("run_shell", "command"): "bash"}
 _MAX_SHOWN = 100
-_UNSHOWN = ("specialist", "report", "question", "assistant", "number")
+_UNSHOWN = ("specialist", "report", "question", "assistant", "number", "cron", "id")
 
 
 def show_steps(conversation_id: str, key: str, run: RunState, sources: Mapping[int, Source], *, over: bool) -> None:

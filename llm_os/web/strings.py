@@ -1,6 +1,7 @@
 """The interface's words, in the browser's language."""
 
 import tomllib
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import streamlit as st
@@ -17,3 +18,8 @@ def t(key: str, /, **values: object) -> str:
     english, chinese = STRINGS[key]
     forms = (chinese if in_chinese() else english).split("|")
     return str(forms[0 if values.get("n") == 1 else -1].format(**values))
+
+
+def local_time(moment: float, form: str = "%Y-%m-%d %H:%M") -> str:
+    """On the browser's clock."""
+    return format(datetime.fromtimestamp(moment, UTC) - timedelta(minutes=st.context.timezone_offset or 0), form)

@@ -20,13 +20,15 @@ from llm_os.web.fork_view import open_fork
 from llm_os.web.marks import checked_html, tally_html
 from llm_os.web.markup import plain
 from llm_os.web.steps import chips, clickable, show_steps
-from llm_os.web.strings import t
+from llm_os.web.strings import local_time, t
 from llm_os.web.widgets import rich
 
 
 def show_question(run: RunState) -> None:
     with st.chat_message("user", avatar=":material/person:"):
         st.text(run.started.input)
+        if run.started.scheduled:
+            st.caption(f":material/schedule: {t('scheduled_on', time=local_time(run.started.at))}")
         for attachment in run.started.attachments:
             st.caption(f":material/attach_file: {plain(attachment.name)}")
 
@@ -69,7 +71,7 @@ def show_reply(
         st.caption(t("stranded"))
     elif run.parked:
         for asked in run.open_approvals():
-            show_approval(run_id, asked, run.at(asked.scope).steps[-1].calls[asked.call].call.name)
+            show_approval(run_id, asked, run.call_of(asked).call.name)
     elif not finished:
         if run.draft or not run.answer:
             st.caption(f"{t('mending' if run.draft else 'thinking')}…")

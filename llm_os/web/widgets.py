@@ -78,6 +78,13 @@ def download_link(route: str, label: str) -> None:
     st.html(f'<a class="download" href="{escape(route)}" download>{escape(label)}</a>', width="content")
 
 
+def link(route: str, label: str, look: str = "") -> None:
+    """Streamlit's own link buttons open another tab."""
+    st.html(
+        f'<a class="download {look}" href="{escape(route)}">{escape(label)}</a>', width="stretch" if look else "content"
+    )
+
+
 def show_notices() -> None:
     for text in st.session_state.pop("notices", []):
         st.warning(plain(text), icon=":material/info:")

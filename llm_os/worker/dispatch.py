@@ -18,8 +18,7 @@ from sqlalchemy import select
 from llm_os.service.core import Service
 from llm_os.worker.identity import is_dead, new_name
 from llm_os.worker.script import Script
-from storage.database import DatabaseUnavailableError
-from storage.errors import UserError
+from storage.errors import UnavailableError, UserError
 from storage.jobs import LEASE_SECONDS, LeaseLostError
 from storage.tables import Command, Job
 
@@ -38,14 +37,15 @@ class _Kind:
     """Importing every kind's code takes seconds in all, so each is named here and imported on first use."""
 
     module: str
-    function: str = ""  # takes the engine and the job; one that gives way is a generator
+    function: str = ""  # takes the job after the engine, or in `llm_os` the service; one that gives way is a generator
     at_once: int = 1
     gives_way_to: tuple[str, ...] = ()
 
 
-_KINDS = {
+KINDS = {
     "run": _Kind("llm_os.worker.runs", at_once=64),
-    "download": _Kind("llm_os.worker.downloads"),
+    "download": _Kind("llm_os.worker.downloads", "download_model"),
+    "schedule": _Kind("llm_os.worker.timetable", "start_task", at_once=4),
     "read": _Kind("knowledge.ingestion.reading", "read", min(os.cpu_count() or 1, 4)),
     "index": _Kind("knowledge.ingestion.indexing", "index"),
     "scan": _Kind("knowledge.ingestion.reading", "scan", gives_way_to=("read",)),
@@ -65,7 +65,11 @@ class _Active:
 class Worker:
     """Works from entering its `with` block. On leaving, unfinished jobs are handed back for the next worker."""
 
-    def __init__(self, service: Service, wanted: Callable[[Job], bool] = lambda _job: True) -> None:
+    def __init__(
+        self, service: Service, wanted: Callable[[Job], bool] = lambda _job: True, runs: int | None = None
+    ) -> None:
+        """`runs` is how many it carries out at once."""
+        self._at_once = {name: kind.at_once for name, kind in KINDS.items()} | ({"run": runs} if runs else {})
         self.name = new_name()
         self.scripts: dict[str, Script] = {}  # by the run's id
         self._service = service
@@ -97,6 +101,9 @@ class Worker:
     def alive(self) -> bool:
         return self._thread.is_alive()
 
+    def health(self) -> dict[str, bool]:
+        return {"worker": self.alive}
+
     def _wake(self) -> None:
         with suppress(RuntimeError):  # the loop has closed
             self._loop.call_soon_threadsafe(self._woken.set)
@@ -106,7 +113,7 @@ class Worker:
             self._woken.clear()
             try:
                 await self._tick()
-            except DatabaseUnavailableError as error:
+            except UnavailableError as error:
                 logger.warning("%s", error)
             except Exception as error:
                 if "shutdown" in str(error):  # a script has ended, and Python starts no more threads
@@ -135,19 +142,26 @@ class Worker:
             if active.job.id not in held and active.job.kind == "run":
                 active.task.cancel()
         for job in claimed:
-            self._active[job.id] = active = _Active(job)
-            active.task = asyncio.create_task(self._attend(active))
+            self._begin(job)
+
+    def _begin(self, job: Job) -> asyncio.Task[None]:
+        self._active[job.id] = active = _Active(job)
+        active.task = asyncio.create_task(self._attend(active))
+        return active.task
 
     def _look(self, running: list[Job]) -> tuple[list[Job], list[Job], set[str]]:
         """The jobs that are due, those of them that it has now claimed, and the runs that were told to stop."""
         due, stopping = self._survey()
+        return due, self._choose(due, running), stopping
+
+    def _choose(self, due: list[Job], running: list[Job]) -> list[Job]:
         busy, ids, claimed = Counter(job.kind for job in running), {job.id for job in running}, []
         for job in due:
-            free = job.id not in ids and busy[job.kind] < _KINDS[job.kind].at_once and self._may_take(job)
+            free = job.id not in ids and busy[job.kind] < self._at_once[job.kind] and self._may_take(job)
             if free and self._jobs.claim(job, self.name):
                 busy[job.kind] += 1
                 claimed.append(job)
-        return due, claimed, stopping
+        return claimed
 
     def _survey(self) -> tuple[list[Job], set[str]]:
         due = self._jobs.due()
@@ -171,16 +185,16 @@ class Worker:
         try:
             try:
                 if await self._do(active):  # ending a job wakes us if another waited behind it
-                    look_again = len(self._active) >= _KINDS[job.kind].at_once
+                    look_again = len(self._active) >= self._at_once[job.kind]
                     return
-            except (LeaseLostError, DatabaseUnavailableError):
+            except (LeaseLostError, UnavailableError):
                 raise
             except Exception as error:
                 await asyncio.to_thread(self._give_up, job, error)
             await asyncio.to_thread(self._jobs.finish, job)
         except LeaseLostError:
             pass
-        except DatabaseUnavailableError as error:
+        except UnavailableError as error:
             # The job stays queued, and goes on from what was stored.
             logger.warning("%s", error)
             await asyncio.sleep(2)
@@ -191,7 +205,7 @@ class Worker:
 
     async def _do(self, active: _Active) -> bool:
         """Says whether the job was ended together with its work."""
-        job, kind = active.job, _KINDS[active.job.kind]
+        job, kind = active.job, KINDS[active.job.kind]
         if job.kind == "run" and self._runs:
             script = self.scripts.get(job.subject)
             try:
@@ -203,9 +217,8 @@ class Worker:
         if job.kind == "run":
             self._runs = self._runs or module.Runs(self._service)
             return await self._do(active)
-        if job.kind == "download":
-            await asyncio.to_thread(module.download_model, self._service, job)
-        elif steps := await asyncio.to_thread(getattr(module, kind.function), self._service.engine, job):
+        given = self._service if kind.module.startswith("llm_os") else self._service.engine
+        if steps := await asyncio.to_thread(getattr(module, kind.function), given, job):
             await self._give_way(kind)
             while await asyncio.to_thread(next, steps, False):
                 await self._give_way(kind)

@@ -5,6 +5,8 @@ import socket
 
 import psutil
 
+OFFERED = "temporal"  # holds a job from when it is handed to Temporal until a worker takes it
+
 
 def new_name() -> str:
     process = psutil.Process()
@@ -13,6 +15,8 @@ def new_name() -> str:
 
 def is_dead(name: str) -> bool:
     """False for a worker on another machine, whose lease decides."""
+    if name == OFFERED:
+        return False
     host, pid, born, _ = name.rsplit(" ", 3)
     if host != socket.gethostname():
         return False

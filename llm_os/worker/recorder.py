@@ -1,24 +1,44 @@
-"""Stores a run's events together with its status, for as long as the worker holds its job."""
+"""Stores a run's events together with its status and what it spent, for as long as the worker holds its job."""
+
+import json
+import re
+from collections.abc import Iterator
 
 from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
-from assistants.kernel.events import Event, RunFinished, RunParked
+from assistants.kernel.context import tokens
+from assistants.kernel.events import (
+    Event,
+    HistorySummarised,
+    ModelAsked,
+    ModelReplied,
+    RunFinished,
+    RunParked,
+    Scope,
+    Usage,
+)
+from assistants.kernel.state import RunState
+from assistants.models.prices import price
 from llm_os.service.history import entry
+from llm_os.service.quotas import charge
 from storage import log
 from storage.jobs import LeaseLostError
 from storage.store import Store
-from storage.tables import Command, Job, Run
+from storage.tables import Command, Conversation, Job, Run
 
 _CANCEL = select(Command.id).where(Command.run_id == bindparam("run"), Command.kind == "cancel")
 _SET_STATUS = update(Run).where(Run.id == bindparam("run"))
 
 
 class Recorder:
-    def __init__(self, store: Store, job: Job, stored: int) -> None:
+    def __init__(self, store: Store, job: Job, state: RunState, user_id: str) -> None:
         self._store = store
         self._job = job
-        self._stored = stored
+        self._stored = state.seen
+        self._scheduled = state.started.scheduled
+        self._user_id = user_id
+        self._asked: dict[Scope, ModelAsked] = {}  # with no reply yet
         self._status = ""
         self.lingers = False  # whether the job has work left after the run's last event
         self.ended_job = False
@@ -27,6 +47,7 @@ class Recorder:
         job, jobs, last = self._job, self._store.jobs, events[-1]
         status: str = last.outcome if isinstance(last, RunFinished) and not last.scope else "running"
         ends = status != "running" and not self.lingers
+        spent = [(model, usage, price(model, usage)) for model, usage in self._spent(events)]
         with self._store.database.write() as session:
             if isinstance(last, RunParked):
                 # After a stop that has just come in, the job stays due, and is taken up again to be ended.
@@ -41,7 +62,30 @@ class Recorder:
             log.append(session, job.subject, self._stored, [entry(event) for event in events])
             if status != self._status:
                 session.connection().execute(_SET_STATUS, {"run": job.subject, "status": status})
+            for each in spent:
+                charge(session, self._user_id, *each)
+            if self._scheduled and status != "running":
+                session.get_one(Conversation, job.queue).unread = True
         self._stored, self._status, self.ended_job = self._stored + len(events), status, ends
+        self._store.bell.ring(job.subject)
+
+    def _spent(self, events: list[Event]) -> Iterator[tuple[str, Usage]]:
+        """A call that reports no usage, or is stopped before it does, is estimated, or it would be free."""
+        for event in events:
+            if isinstance(event, ModelAsked):
+                self._asked[event.scope] = event
+            elif isinstance(event, ModelReplied | HistorySummarised):
+                asked = self._asked.pop(event.scope, None) if isinstance(event, ModelReplied) else None
+                reply = event.reply
+                yield event.model, reply.usage if reply.usage != Usage() else _estimate(asked, reply.model_dump_json())
+            elif isinstance(event, RunFinished) and event.outcome == "cancelled":
+                yield from ((asked.model, _estimate(asked, event.answer)) for asked in self._asked.values())
+
+
+def _estimate(asked: ModelAsked | None, written: str) -> Usage:
+    """Without the pictures, whose text form says nothing of their cost."""
+    sent = re.sub(r"base64,[\w+/=]+", "", json.dumps(asked.request, ensure_ascii=False)) if asked else ""
+    return Usage(input_tokens=tokens(sent), output_tokens=tokens(written))
 
 
 def is_stopped(session: Session, job: Job) -> bool:

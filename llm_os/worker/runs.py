@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import bindparam, select
 
+from assistants.kernel.budget import Budget
 from assistants.kernel.calls import WaitingError
 from assistants.kernel.context import tokens
 from assistants.kernel.events import RunFinished, RunParked
 from assistants.kernel.journal import Journal
 from assistants.kernel.loop import Agent, admit, advance
-from assistants.kernel.state import past_of
+from assistants.kernel.state import RunState, past_of
+from assistants.models.prices import cost_of
 from assistants.specialists.review import review
 from assistants.specialists.staffing import Personal, Staffing
 from assistants.specialists.team import Team
@@ -27,6 +29,7 @@ from assistants.tools.resources import Resources
 from assistants.tools.web.engine import SearchEngine
 from knowledge.readers.formats import is_picture
 from llm_os.service.core import Account, Service
+from llm_os.service.quotas import Allowance, allowance
 from llm_os.worker.recorder import Recorder, is_stopped
 from llm_os.worker.script import Script
 from llm_os.worker.staffing import Pool
@@ -137,7 +140,7 @@ class Runs:
             runs = self._service.history.runs(session, job.queue)
             stopped, hooks = is_stopped(session, job), self._service.extensions.hooks()
         state, history = runs[job.subject], list(runs.values())[: list(runs).index(job.subject)]
-        recorder = Recorder(self._service.store, job, state.seen)
+        recorder = Recorder(self._service.store, job, state, user.id)
         recorder.lingers = self._telemetry is not None
         return Journal(state, past_of(history, state), recorder, hooks), recorder, user, stopped
 
@@ -152,22 +155,34 @@ class Runs:
         service, started = self._service, journal.state.started
         settings, library = service.settings, account.library.limited_to(started.within)
         memory = account.memory
-        with self._database.read():
+        with self._database.read() as session:
+            left = allowance(session, account.user.id)
+            if not journal.state.steps:
+                left.check()
             added, assistants = service.extensions.added(wait=True), [] if script else account.assistants.all()
             staffing = replace(self._pool.staffing(started, library, pictures, assistants), added=added.tools)
-            if script and script.max_steps:
-                staffing = replace(staffing, budget=replace(staffing.budget, steps=script.max_steps))
+            staffing = replace(staffing, budget=_narrowed(staffing.budget, journal.state, left, script))
             desk = Desk(Workspace(service.store, job.queue), library, settings.home, job.subject)
             edgar, (_, profile) = self._edgar.declaring(service.sec_contact), staffing.models["orchestrator"]
             skills = account.skills.all()
-            resources = Resources(library, profile, desk, self._search, edgar, memory, skills, settings.allow_hosts)
+            resources = Resources(
+                library, profile, desk, self._search, edgar, memory, account.schedules, skills, settings.allow_hosts
+            )
             if script and not script.remembers:
                 return staffing, Team(staffing, Personal(), resources, started)
             facts = [] if "remember" in started.switched_off else memory.recall(_topic(journal), profile.context_tokens)
-            personal = Personal(
-                assistants, facts, memory.instructions, partial(account.conversations.hand_over, job.queue)
-            )
+            instructions = "\n\n".join(filter(None, [memory.instructions, started.instructions]))
+            personal = Personal(assistants, facts, instructions, partial(account.conversations.hand_over, job.queue))
             return staffing, Team(staffing, personal, resources, started)
+
+
+def _narrowed(budget: Budget, state: RunState, left: Allowance, script: Script | None) -> Budget:
+    """A budget counts the whole run, and what is left of a quota is after what the run has spent so far."""
+    steps = (script and script.max_steps) or min(budget.steps, state.started.max_steps or math.inf)
+    budget = replace(budget, steps=steps, allowed_tokens=left.tokens + state.usage().total)
+    if left.dollars < math.inf:
+        return replace(budget, dollars=min(budget.dollars or math.inf, left.dollars + (cost_of(state) or 0)))
+    return budget
 
 
 def _topic(journal: Journal) -> str:

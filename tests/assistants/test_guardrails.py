@@ -4,7 +4,7 @@ import pytest
 
 from assistants.guardrails import Guardrails, redacted
 from assistants.kernel.hooks import BlockedError, Moment
-from llm_os.service.accounts import NotAllowedError
+from storage.errors import NotAllowedError
 from tests.support.app import put, until
 from tests.support.person import results
 from tests.support.servers import call, say

@@ -9,9 +9,8 @@ from mcp import Client
 from mcp.client.stdio import StdioServerParameters
 
 from assistants.extensions.mcp_config import read_servers, typed_server
-from llm_os.service.accounts import NotAllowedError
 from llm_os.service.conversations import Options
-from storage.errors import UserError
+from storage.errors import NotAllowedError, UserError
 from tests.support.app import ROOT, free_port, put, until
 from tests.support.pdfs import REPORT
 from tests.support.person import results

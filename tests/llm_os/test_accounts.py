@@ -1,9 +1,8 @@
 import pytest
 from starlette.datastructures import Headers
 
-from llm_os.service.accounts import NotAllowedError
 from llm_os.web.guard import is_plainly_local
-from storage.errors import UserError
+from storage.errors import NotAllowedError, UserError
 
 PASSWORD = "correct horse"
 

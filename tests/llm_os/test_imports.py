@@ -4,10 +4,9 @@ import subprocess
 import pytest
 
 from knowledge import folders
-from llm_os.service.accounts import NotAllowedError
 from llm_os.service.core import Service
 from llm_os.settings import Settings
-from storage.errors import UserError
+from storage.errors import NotAllowedError, UserError
 from tests.support.app import until
 from tests.support.pdfs import REPORT
 from tests.support.servers import Site, as_html

@@ -63,12 +63,14 @@ class Installation:
         return [json.loads(line) for line in done.stdout.splitlines()]
 
     def start(self, command=None, cwd=None):
-        command = command or [*self.command, "--headless", "--port", str(self.port)]
+        self.spawn(command or [*self.command, "--headless", "--port", str(self.port)], cwd)
+        until(self._answers, 120)
+
+    def spawn(self, command, cwd=None):
         with (self.folder / "console.log").open("ab") as log:
             self.server = subprocess.Popen(
                 command, cwd=cwd or self.folder, env=self.environment, stdout=log, stderr=log
             )
-        until(self._answers)
 
     def stop(self, kill=False):
         if self.server:
@@ -83,7 +85,7 @@ class Installation:
     def _answers(self):
         assert self.server.poll() is None, self.console
         try:
-            return httpx2.get(f"{self.url}/health", trust_env=False).is_success
+            return httpx2.get(f"{self.url}/_stcore/health", trust_env=False).is_success
         except httpx2.TransportError:
             return False
 

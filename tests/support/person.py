@@ -6,6 +6,7 @@ from tests.support.app import until
 class Person:
     def __init__(self, account):
         self.user, self.library, self.conversations = account.user, account.library, account.conversations
+        self.account = account
         self.memory, self.skills, self.assistants = account.memory, account.skills, account.assistants
 
     def add(self, name, content, password=None):

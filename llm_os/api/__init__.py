@@ -1,0 +1,1 @@
+"""The HTTP face: `/api`, and the OpenAI-compatible `/v1`."""

@@ -1,0 +1,145 @@
+"""Conversations, their history and their workspace files."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Form, Query, UploadFile
+from pydantic import Field
+from starlette.responses import Response
+
+from assistants.specialists.roles import SPECIALISTS
+from llm_os.api.downloads import attachment
+from llm_os.api.gate import Caller
+from llm_os.api.runs import RunShown, shown
+from llm_os.api.shapes import FILE, Given, Limit, Offset, Shown, Text
+from llm_os.service.conversations import Options, options_of
+from llm_os.service.core import Account
+from llm_os.service.export import export, workspace_file
+from storage.errors import UserError
+from storage.workspace import UPLOAD
+
+router = APIRouter(prefix="/api/conversations", tags=["conversations"])
+
+
+class ConversationSettings(Given):
+    """Only the fields that are given are set."""
+
+    title: Text = Field("", max_length=200)
+    model: Text | None = Field(None, description="One of those in the status. Null follows the default.")
+    assistant: Text | None = None
+    switched_off: list[Text] = Field([], max_length=200, description="Names of tools and specialists.")
+    within: list[Text] = Field([], max_length=500, description="Ids of collections and documents; none means all.")
+
+
+class ConversationChange(ConversationSettings):
+    unread: bool = False
+
+
+class ConversationShown(Shown):
+    id: str
+    title: str
+    model: str | None
+    assistant: str | None
+    switched_off: list[str]
+    within: list[str]
+    unread: bool
+    updated_at: float
+
+
+class FileShown(Shown):
+    name: str
+    size: int
+
+
+def _options(account: Account, given: ConversationSettings, present: Options) -> Options:
+    """A mistyped name would leave on what was meant to be off."""
+    changes: dict[str, Any] = given.model_dump(exclude_unset=True, exclude={"title", "unread"})
+    if given.switched_off:
+        known = {*account.assistants.tool_names(), *SPECIALISTS, *(role.name for role in account.assistants.all())}
+        if unknown := {*given.switched_off} - known:
+            raise UserError(f"There is no tool or specialist named {min(unknown)}; /api/status lists them.")
+    if given.assistant:
+        changes["assistant"] = account.assistants.named(given.assistant).name
+    return replace(present, **changes)
+
+
+@router.get("")
+def list_conversations(
+    account: Caller,
+    q: Annotated[str, Query(max_length=500, description="Words in the title, a question or an answer.")] = "",
+    limit: Limit = 50,
+    offset: Offset = 0,
+) -> list[ConversationShown]:
+    """Latest first."""
+    return list(map(ConversationShown.model_validate, account.conversations.find(q, limit, offset)))
+
+
+@router.post("", status_code=201)
+def create_conversation(account: Caller, given: ConversationSettings) -> ConversationShown:
+    """For settings or files before the first question. Without a title, it is listed once it has one."""
+    made = account.conversations.create(given.title, _options(account, given, Options()))
+    return ConversationShown.model_validate(made)
+
+
+@router.get("/{conversation_id}")
+def get_conversation(account: Caller, conversation_id: str) -> ConversationShown:
+    return ConversationShown.model_validate(account.conversations.get(conversation_id))
+
+
+@router.patch("/{conversation_id}")
+def change_conversation(account: Caller, conversation_id: str, given: ConversationChange) -> ConversationShown:
+    conversations = account.conversations
+    conversations.configure(conversation_id, _options(account, given, options_of(conversations.get(conversation_id))))
+    if "title" in given.model_fields_set:
+        conversations.rename(conversation_id, given.title)
+    if "unread" in given.model_fields_set:
+        conversations.mark(conversation_id, unread=given.unread)
+    return get_conversation(account, conversation_id)
+
+
+@router.delete("/{conversation_id}", status_code=204)
+def delete_conversation(account: Caller, conversation_id: str) -> None:
+    account.conversations.delete(conversation_id)
+
+
+@router.get("/{conversation_id}/runs")
+def history(account: Caller, conversation_id: str, limit: Limit = 100, offset: Offset = 0) -> list[RunShown]:
+    """Each question with its answer, oldest first."""
+    runs = account.conversations.recent_runs(None, conversation_id)[::-1][offset : offset + limit]
+    states = account.conversations.runs(conversation_id)
+    return [shown(run, states) for run in runs]
+
+
+@router.get("/{conversation_id}/export", **FILE)
+def export_conversation(account: Caller, conversation_id: str, format: Literal["md", "docx"] = "md") -> Response:
+    return attachment(export(account.conversations, conversation_id, format))
+
+
+@router.get("/{conversation_id}/files")
+def list_files(account: Caller, conversation_id: str) -> list[FileShown]:
+    return list(map(FileShown.model_validate, account.conversations.workspace(conversation_id).files().values()))
+
+
+@router.post("/{conversation_id}/files", status_code=201)
+def upload_file(
+    account: Caller,
+    conversation_id: str,
+    file: UploadFile,
+    name: Annotated[str, Form(description="By default, the file's own.")] = "",
+) -> FileShown:
+    """Code in this conversation can open it. It is not searched; for that, add a document."""
+    workspace = account.conversations.workspace(conversation_id)
+    return FileShown.model_validate(workspace.write(UPLOAD, {name or file.filename or "": file.file.read()})[0])
+
+
+@router.get("/{conversation_id}/files/{name:path}", **FILE)
+def download_file(account: Caller, conversation_id: str, name: str) -> Response:
+    """An upload comes back byte for byte. In a table that code wrote, formulas are made text."""
+    version = account.conversations.workspace(conversation_id).named(name)
+    return attachment(workspace_file(account.conversations, conversation_id, version.id))
+
+
+@router.delete("/{conversation_id}/files/{name:path}", status_code=204)
+def delete_file(account: Caller, conversation_id: str, name: str) -> None:
+    """With its earlier versions."""
+    account.conversations.workspace(conversation_id).erase(name)

@@ -1,0 +1,196 @@
+"""Documents, search, collections and their shares."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Path, Query, UploadFile
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+from starlette.responses import Response
+
+from knowledge.collection import Access, check_editable
+from knowledge.library import MAX_QUERY_CHARACTERS, Library
+from llm_os.api.downloads import attachment
+from llm_os.api.gate import Caller, Server
+from llm_os.api.shapes import FILE, Given, Limit, Offset, Shown, Text
+from llm_os.service.export import Download
+from storage.errors import NotFoundError, UserError
+from storage.tables import MAX_INTEGER, Document, DocumentStatus
+
+router = APIRouter(prefix="/api", tags=["library"])
+
+
+class DocumentShown(Shown):
+    id: str
+    name: str
+    status: DocumentStatus
+    error: str | None
+    warnings: list[str]
+    pages: int
+    size: int
+    created_at: float
+    collections: list[str] = Field([])
+    shared_by: str | None = None
+
+
+class DocumentAdded(DocumentShown):
+    duplicate: bool
+
+
+class PageShown(Shown):
+    page: int
+    text: str
+
+
+class Hit(Shown):
+    document_id: str
+    document: str
+    page: int
+    place: str
+    text: str
+    score: float
+
+
+class NewCollection(Given):
+    name: Text = Field(min_length=1, max_length=100)
+
+
+class CollectionShown(Shown):
+    id: str
+    name: str
+    owner: str
+    access: Access | Literal["own"]
+
+
+class ShareShown(Shown):
+    user: str | None = Field(description="Null is everyone.")
+    access: Access
+
+
+class ShareChange(Given):
+    user: Text | None = Field(description="A name, or null for everyone.")
+    access: Access | None = Field(description="Null takes the share back.")
+
+
+def _shown(library: Library, documents: Sequence[Document]) -> list[DocumentShown]:
+    collections, sharers = library.collections.of_documents(), library.sharers(documents)
+    return [
+        DocumentShown.model_validate(each).model_copy(
+            update={"collections": collections.get(each.id, []), "shared_by": sharers.get(each.id)}
+        )
+        for each in documents
+    ]
+
+
+@router.get("/documents")
+def list_documents(
+    account: Caller, collection_id: str = "", limit: Limit = 100, offset: Offset = 0
+) -> list[DocumentShown]:
+    """Yours, and those that are shared with you, newest first."""
+    within = [account.library.collections.get(collection_id).id] if collection_id else []
+    return _shown(account.library, account.library.limited_to(within).documents()[offset : offset + limit])
+
+
+@router.post("/documents", status_code=202)
+def add_document(
+    account: Caller,
+    file: UploadFile,
+    password: Annotated[Text, Form(description="For a protected PDF.")] = "",
+    collection_id: Annotated[Text, Form()] = "",
+) -> DocumentAdded:
+    """Returns once the file is stored. When it has been read, it replaces any of yours that has its name."""
+    library = account.library
+    if collection_id:
+        check_editable(library.collections.get(collection_id))
+    if not 0 < len(name := (file.filename or "").strip()) <= 500:
+        raise UserError("The file needs a name of 1 to 500 characters; send one with it.")
+    added = library.add(name, file.file.read(), password or None)
+    if collection_id:
+        library.collections.add(collection_id, added.document.id)
+    return DocumentAdded(**dict(_shown(library, [added.document])[0]), duplicate=added.duplicate)
+
+
+@router.get("/documents/{document_id}")
+async def get_document(
+    account: Caller,
+    document_id: str,
+    wait: Annotated[float, Query(ge=0, le=300, description="Seconds to wait for it to be read.")] = 0,
+) -> DocumentShown:
+    deadline = time.monotonic() + wait
+    while True:
+        document = await run_in_threadpool(account.library.document, document_id)
+        if document.status not in ("reading", "scanning") or time.monotonic() >= deadline:
+            return (await run_in_threadpool(_shown, account.library, [document]))[0]
+        await asyncio.sleep(0.2)
+
+
+@router.delete("/documents/{document_id}", status_code=204)
+def delete_document(account: Caller, document_id: str) -> None:
+    account.library.remove(document_id)
+
+
+@router.get("/documents/{document_id}/file", **FILE)
+def download_document(account: Caller, document_id: str) -> Response:
+    name = PurePosixPath(account.library.document(document_id).name).name
+    return attachment(Download(name, "application/octet-stream", account.library.content(document_id)))
+
+
+@router.get("/documents/{document_id}/pages/{page}")
+def read_page(account: Caller, document_id: str, page: Annotated[int, Path(ge=1, le=MAX_INTEGER)]) -> PageShown:
+    for found in account.library.pages(document_id, [page]):
+        return PageShown(page=page, text=found.body)
+    raise NotFoundError(f"The document has no page {page}; they count from 1.")
+
+
+@router.get("/search")
+def search(
+    account: Caller,
+    q: Annotated[str, Query(min_length=1, max_length=MAX_QUERY_CHARACTERS)],
+    k: Annotated[int, Query(ge=1, le=100)] = 5,
+    within: Annotated[list[str], Query(max_length=100, description="Ids of collections and documents.")] = [],  # noqa: B006
+) -> list[Hit]:
+    """The best pages, each with one passage. No model is needed."""
+    hits = account.library.search(q, k, within=within)
+    return [Hit.model_validate(hit).model_copy(update={"text": hit.with_head}) for hit in hits]
+
+
+@router.get("/collections")
+def list_collections(account: Caller) -> list[CollectionShown]:
+    return list(map(CollectionShown.model_validate, account.library.collections.all()))
+
+
+@router.post("/collections", status_code=201)
+def create_collection(account: Caller, new: NewCollection) -> CollectionShown:
+    return CollectionShown.model_validate(account.library.collections.create(new.name))
+
+
+@router.delete("/collections/{collection_id}", status_code=204)
+def delete_collection(account: Caller, collection_id: str) -> None:
+    """Its documents stay in their owners' libraries."""
+    account.library.collections.delete(collection_id)
+
+
+@router.put("/collections/{collection_id}/documents/{document_id}", status_code=204)
+def put_in_collection(account: Caller, collection_id: str, document_id: str) -> None:
+    account.library.collections.add(collection_id, document_id)
+
+
+@router.delete("/collections/{collection_id}/documents/{document_id}", status_code=204)
+def take_out_of_collection(account: Caller, collection_id: str, document_id: str) -> None:
+    account.library.collections.take_out(collection_id, document_id)
+
+
+@router.get("/collections/{collection_id}/shares")
+def list_shares(account: Caller, collection_id: str) -> list[ShareShown]:
+    return list(map(ShareShown.model_validate, account.library.collections.grants(collection_id)))
+
+
+@router.patch("/collections/{collection_id}/shares")
+def change_share(account: Caller, service: Server, collection_id: str, change: ShareChange) -> list[ShareShown]:
+    """Gives, changes or takes back one share, with effect at once."""
+    user_id = None if change.user is None else service.accounts.named(change.user).id
+    account.library.collections.share(collection_id, user_id, change.access)
+    return list_shares(account, collection_id)

@@ -1,0 +1,33 @@
+"""Whether a request was meant for this server, and whether another site's page sent it."""
+
+import ipaddress
+import socket
+from collections.abc import Collection
+
+from starlette.datastructures import Headers
+
+from llm_os.settings import host_name
+
+# Nobody on the internet can point a name under one of these at this server.
+_PRIVATE_ENDINGS = (".localhost", ".local", ".internal", ".home.arpa")
+
+
+def is_our_host(headers: Headers, names: Collection[str]) -> bool:
+    """A web page can reach a private server by pointing its own name at it, and then `Host` holds that name."""
+    host = host_name(headers.get("host", ""))
+    try:
+        return bool(ipaddress.ip_address(host))
+    except ValueError:
+        private = "." not in host or host.endswith(_PRIVATE_ENDINGS)
+        return bool(host) and (private or host in names or host == socket.gethostname().lower())
+
+
+def unknown_host(headers: Headers) -> str:
+    name = host_name(headers.get("host", ""))[:100]
+    return f'This server does not go by the name "{name}"; an admin can add it to LLM_OS_SERVER_NAMES.'
+
+
+def is_cross_site(headers: Headers) -> bool:
+    if (origin := headers.get("origin")) is None:
+        return False
+    return origin.partition("://")[2] not in (headers.get("host"), headers.get("x-forwarded-host"))

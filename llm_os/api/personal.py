@@ -1,0 +1,112 @@
+"""Memory and scheduled tasks."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query
+from pydantic import Field
+
+from assistants.memory.store import MAX_FACT
+from assistants.strategies.catalog import strategy_named
+from llm_os.api.gate import Caller
+from llm_os.api.runs import RunListed, Strategy, listed
+from llm_os.api.shapes import Given, Limit, Offset, Shown, Text
+from llm_os.service.conversations import MAX_QUESTION
+from storage.tables import MemoryKind
+
+router = APIRouter(prefix="/api")
+
+MemoryId = Annotated[int, Path(ge=1)]
+Cron = Annotated[Text, Field(description="Minute, hour, day, month and weekday.", examples=["0 8 * * 1-5"])]
+
+
+class Fact(Given):
+    text: str = Field(min_length=1, max_length=MAX_FACT)
+
+
+class MemoryShown(Shown):
+    id: int
+    kind: MemoryKind
+    text: str
+    conversation_id: str | None
+    changed_at: float
+
+
+class NewSchedule(Given):
+    question: str = Field(min_length=1, max_length=MAX_QUESTION)
+    cron: Cron
+    time_zone: Text | None = Field(None, description="By default, yours.", examples=["Asia/Shanghai"])
+    strategy: Strategy = "react"
+
+
+class ScheduleChange(Given):
+    question: str | None = None
+    cron: Cron | None = None
+    time_zone: Text | None = None
+    strategy: Strategy | None = None
+    paused: bool | None = None
+
+
+class ScheduleShown(Shown):
+    id: str = Field(description="Also that of its conversation, once it has run.")
+    question: str
+    cron: str
+    time_zone: str
+    strategy: str
+    next_at: float | None = Field(description="Null while it is paused.")
+    problem: str = Field(description="Why it did not run the last time.")
+
+
+@router.get("/memory", tags=["memory"])
+def list_memories(
+    account: Caller,
+    q: Annotated[str, Query(max_length=2000)] = "",
+    kind: MemoryKind | None = None,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> list[MemoryShown]:
+    """Newest first, or with `q` the best first."""
+    rows = account.memory.search(q, account.memory.rows([kind] if kind else []))
+    return list(map(MemoryShown.model_validate, rows[offset : offset + limit]))
+
+
+@router.post("/memory", status_code=201, tags=["memory"])
+def remember(account: Caller, fact: Fact) -> MemoryShown:
+    return MemoryShown.model_validate(account.memory.remember(fact.text).row)
+
+
+@router.put("/memory/{memory_id}", status_code=204, tags=["memory"])
+def edit_memory(account: Caller, memory_id: MemoryId, fact: Fact) -> None:
+    account.memory.edit(memory_id, fact.text)
+
+
+@router.delete("/memory/{memory_id}", status_code=204, tags=["memory"])
+def forget(account: Caller, memory_id: MemoryId) -> None:
+    account.memory.forget(memory_id)
+
+
+@router.get("/schedules", tags=["schedules"])
+def list_schedules(account: Caller) -> list[ScheduleShown]:
+    return list(map(ScheduleShown.model_validate, account.schedules.all()))
+
+
+@router.post("/schedules", status_code=201, tags=["schedules"])
+def create_schedule(account: Caller, new: NewSchedule) -> ScheduleShown:
+    strategy_named(new.strategy)
+    return ScheduleShown.model_validate(account.schedules.add(new.question, new.cron, new.time_zone, new.strategy))
+
+
+@router.patch("/schedules/{schedule_id}", tags=["schedules"])
+def change_schedule(account: Caller, schedule_id: str, change: ScheduleChange) -> ScheduleShown:
+    if change.strategy is not None:
+        strategy_named(change.strategy)
+    return ScheduleShown.model_validate(account.schedules.change(schedule_id, **dict(change)))
+
+
+@router.delete("/schedules/{schedule_id}", status_code=204, tags=["schedules"])
+def delete_schedule(account: Caller, schedule_id: str) -> None:
+    account.schedules.remove(schedule_id)
+
+
+@router.post("/schedules/{schedule_id}/runs", status_code=201, tags=["schedules"])
+def run_schedule_now(account: Caller, schedule_id: str) -> RunListed:
+    return listed(account.run_schedule(account.schedules.get(schedule_id)))

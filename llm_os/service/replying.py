@@ -1,0 +1,32 @@
+"""For faces where a person can only send a message, which may also be what a waiting run asked for."""
+
+from collections.abc import Callable
+
+from assistants.kernel.events import ApprovalAsked
+from llm_os.service.conversations import Conversations
+from llm_os.service.narration import fenced, inert
+from llm_os.service.wording import ASKED
+from storage.tables import Run
+
+YES = {"yes", "y", "approve", "allow", "是", "同意", "允许"}
+_NO = {"no", "n", "refuse", "deny", "否", "不", "拒绝"}
+
+
+def asking(asked: ApprovalAsked) -> str:
+    if asked.why == "question":
+        return inert(asked.subject)
+    return f"{fenced(asked.subject)}\n\n{ASKED[asked.why]} Reply **yes** or **no**."
+
+
+def reply_or_ask(
+    conversations: Conversations, conversation_id: str, message: str, ask: Callable[[], Run]
+) -> tuple[Run, int]:
+    """Gives the run to follow, and how many of its events are old."""
+    for run in conversations.recent_runs(1, conversation_id):
+        state, word = conversations.state(run.id), message.strip(" \n.!。！*").casefold()
+        for asked in state.open_approvals()[:1] if run.status == "waiting" else ():
+            if asked.why == "question" or word in YES | _NO:
+                question = asked.why == "question"
+                conversations.decide(run.id, asked, approved=question or word in YES, reply=message * question)
+                return run, state.seen
+    return ask(), 0

@@ -1,0 +1,51 @@
+"""Who a collection is shared with."""
+
+import streamlit as st
+
+from knowledge.collection import Access, Reached
+from llm_os.service.core import Account
+from llm_os.web.markup import plain
+from llm_os.web.process import service
+from llm_os.web.sign_in import action
+from llm_os.web.strings import t
+
+_EVERYONE = "everyone"  # no user has this id
+
+
+def show(account: Account, collection: Reached) -> None:
+    if collection.access != "own":
+        st.caption(plain(t(f"shared_to_{collection.access}", owner=collection.owner)), width="content")
+        return
+    grants = account.library.collections.grants(collection.id)
+    label = t("shared_with", n=len(grants)) if grants else t("share")
+    label = t("shared_with_everyone") if any(grant.user_id is None for grant in grants) else label
+    with st.popover(label, icon=":material/group:", type="tertiary", key="sharing"):
+        for grant in grants:
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                st.text(f"{grant.user or t('everyone')} · {t(f'may_{grant.access}')}", width="stretch")
+                arguments = collection.id, grant.user_id
+                st.button(
+                    t("take_back"), key=f"unshare-{grant.user_id}", type="tertiary", on_click=_unshare, args=arguments
+                )
+        names = {_EVERYONE: t("everyone"), **service().accounts.names()}
+        names.pop(account.user.id, None)
+        with st.form("share", border=False, clear_on_submit=True, width=360):
+            st.multiselect(t("share_with"), names, format_func=names.__getitem__, key="share-with", placeholder="")
+            choices: list[Access] = ["read", "edit"]
+            notes = [t(f"may_{each}_note") for each in choices]
+            st.radio(
+                t("access"), choices, format_func=lambda each: t(f"may_{each}"), captions=notes, key="share-access"
+            )
+            st.form_submit_button(t("share"), type="primary", on_click=_share, args=(collection.id,))
+
+
+@action
+def _share(account: Account, collection_id: str) -> None:
+    for who in st.session_state["share-with"]:
+        user_id = None if who == _EVERYONE else who
+        account.library.collections.share(collection_id, user_id, st.session_state["share-access"])
+
+
+@action
+def _unshare(account: Account, collection_id: str, user_id: str | None) -> None:
+    account.library.collections.share(collection_id, user_id, None)

@@ -1,0 +1,28 @@
+"""Gets the worker of a server ready."""
+
+import asyncio
+from importlib import import_module
+from importlib.util import find_spec
+
+from llm_os.service.core import Service
+from llm_os.worker.dispatch import Worker
+from storage.errors import missing_extra
+
+
+def worker_for(service: Service, *, in_web: bool, runs: int | None = None) -> Worker:
+    """With Temporal, a web process leaves the work to the processes of `llm-os worker`."""
+    if not service.settings.temporal_address:
+        return Worker(service, runs=runs)
+    if find_spec("temporalio") is None:
+        raise missing_extra("cluster", "LLM_OS_TEMPORAL_ADDRESS")
+    from llm_os.worker.temporal import TemporalWorker
+
+    return TemporalWorker(service, works=not in_web, runs=runs)
+
+
+def warm_up(service: Service) -> None:
+    """The first question should not wait for imports or the sandbox's probe."""
+    for module in ("llm_os.worker.runs", "genai_prices"):
+        import_module(module)
+    service.extensions.added()
+    asyncio.run(import_module("assistants.tools.sandbox.tiers").warm_up(service.settings.home))

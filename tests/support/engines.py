@@ -1,0 +1,108 @@
+"""The real PostgreSQL, SeaweedFS and Temporal, on loopback."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx2
+import psycopg
+import pytest
+
+from tests.support.app import free_port, until
+
+CREDENTIALS = {"AWS_ACCESS_KEY_ID": "tests", "AWS_SECRET_ACCESS_KEY": "tests-secret"}
+
+
+def _program(name):
+    return shutil.which(name) or pytest.skip(f"needs {name} on PATH; see .ci/run")
+
+
+@contextmanager
+def _folder(user=None):
+    with tempfile.TemporaryDirectory(prefix="llm-os-engine-") as folder:
+        if user:
+            shutil.chown(folder, user)
+        yield Path(folder)
+
+
+@contextmanager
+def _serving(command, folder, ready, **options):
+    with (folder / "log").open("wb") as log:
+        process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=log, stderr=log, **options)
+    try:
+
+        def answers():
+            assert process.poll() is None, (folder / "log").read_text()
+            with suppress(OSError, httpx2.HTTPError, psycopg.OperationalError):
+                return ready()
+
+        until(answers, 120)
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def postgres():
+    """Gives a function that makes an empty database and returns its URL."""
+    user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None  # it refuses to run as root
+    initdb, port = Path(_program("initdb")).resolve(), free_port()
+    url = f"postgresql://tests@127.0.0.1:{port}"
+
+    def new_database():
+        with psycopg.connect(f"{url}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {(name := 'test_' + secrets.token_hex(4))}")
+        return f"{url}/{name}"
+
+    with _folder(user) as folder:
+        made = [initdb, "-D", "data", "-U", "tests", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"]
+        subprocess.run(made, cwd=folder, user=user, check=True, capture_output=True)
+        command = [initdb.with_name("postgres"), "-D", "data", "-p", port, "-h", "127.0.0.1", "-k", "", "-F", "-N", 500]
+        with _serving(command, folder, new_database, user=user) as process:
+            yield new_database
+            process.send_signal(3)  # with its children, and without a checkpoint
+            process.wait()
+
+
+@contextmanager
+def seaweedfs():
+    """Gives the variables that lead to its one bucket, which is named `tests`."""
+    from obstore.exceptions import BaseError
+    from obstore.store import S3Store
+
+    ports = {
+        f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
+    }
+    endpoint = f"http://127.0.0.1:{ports['s3.port']}"
+    command = [_program("weed"), "server", "-dir=.", "-ip=127.0.0.1", "-s3", "-s3.port.iceberg=0", "-volume.max=20"]
+    command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=256", "-master.peers=none"]
+    command += ["-volume.minFreeSpace=10MiB", *(f"-{name}={port}" for name, port in ports.items())]
+    keys = {name.lower(): value for name, value in CREDENTIALS.items()}
+    bucket = S3Store("tests", endpoint=endpoint, region="us-east-1", client_options={"allow_http": True}, **keys)
+
+    def takes_a_file():
+        httpx2.post(f"http://127.0.0.1:{ports['filer.port']}/buckets/tests/", trust_env=False)
+        httpx2.get(endpoint, trust_env=False)
+        with suppress(BaseError):
+            return bucket.put("ready", b"yes")
+
+    with _folder() as folder, _serving(command, folder, takes_a_file, env={**os.environ, **CREDENTIALS}):
+        yield {"AWS_ENDPOINT_URL": endpoint, **CREDENTIALS}
+
+
+@contextmanager
+def temporal():
+    """Gives its address."""
+    address, program = f"127.0.0.1:{free_port()}", _program("temporal")
+    command = [program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", address.partition(":")[2]]
+    probe = [program, "workflow", "count", "--address", address]
+    with (
+        _folder() as folder,
+        _serving(command, folder, lambda: not subprocess.run(probe, capture_output=True).returncode),
+    ):
+        yield address
