@@ -4,14 +4,11 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from sqlite3 import Connection as SqliteConnection
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DatabaseError, DataError, InternalError, OperationalError
 from sqlalchemy.orm import Session
 
@@ -51,6 +48,12 @@ class Database:
             self._writer = self.engine.execution_options(writes=True)
 
     def migrate(self, to: str = "head") -> None:
+        if self._is_current():
+            return
+        from alembic import command
+        from alembic.config import Config
+        from alembic.util import CommandError
+
         config = Config()
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         try:
@@ -107,6 +110,13 @@ class Database:
         with _explained(), self._turn, self.engine.connect() as connection:
             self._pragma(connection, "wal_checkpoint(TRUNCATE)")
 
+    def _is_current(self) -> bool:
+        """Asked without Alembic, which takes a fifth of a command's time to import."""
+        newest = max(path.name for path in MIGRATIONS.glob("versions/[0-9]*.py")).partition("_")[0]
+        with suppress(DatabaseError), self._reader.connect() as connection:
+            return bool(connection.scalar(text("SELECT version_num FROM alembic_version")) == newest)
+        return False
+
     def _pragma(self, connection: Connection, pragma: str) -> None:
         if self.is_sqlite:
             connection.connection.cursor().execute(f"PRAGMA {pragma}")
@@ -137,8 +147,11 @@ def _explained() -> Iterator[None]:
         yield
     except DataError as error:
         raise UserError("A number is too large, or a text holds a NUL character; correct it.") from error
-    except (OperationalError, InternalError) as error:
-        raise _unavailable(error) from error
+    except DatabaseError as error:
+        # SQLite reports a damaged file with the base class itself.
+        if type(error) is DatabaseError or isinstance(error, OperationalError | InternalError):
+            raise _unavailable(error) from error
+        raise
 
 
 def _unavailable(error: DatabaseError) -> DatabaseUnavailableError:

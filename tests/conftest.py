@@ -27,6 +27,7 @@ for _name in list(os.environ):
     if re.match(r"(OPENAI_|AWS_|LLM_(?!OS_TEST_DATA))|.*_API_KEY$", _name):
         del os.environ[_name]
 os.environ["LANCEDB_LOG"] = "error"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each child process would compile the app again
 
 
 @pytest.hookimpl(wrapper=True)

@@ -3,15 +3,16 @@
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from knowledge.models.choice import EMBEDDERS, Choice, Preset, SearchModelError
 from knowledge.models.remote import post
 
-Vectors = NDArray[np.float32]
+if TYPE_CHECKING:  # every start needs an embedder's name, and few need numpy
+    import numpy as np
+    from numpy.typing import NDArray
+
+Vectors: TypeAlias = "NDArray[np.float32]"
 Encode = Callable[[Sequence[str]], Any]
 
 _TEXT2VEC = "text2vec:"
@@ -31,15 +32,17 @@ class Embedder:
 
     def embed(self, passages: Sequence[str]) -> Vectors:
         """Like lengths go together, because a batch is padded to its longest text."""
-        order = np.argsort([len(text) for text in passages])
+        order = sorted(range(len(passages)), key=lambda at: len(passages[at]))
         vectors = self._vectors([self._preset.passage_prefix + passages[at] for at in order])
-        return vectors[np.argsort(order)]
+        return vectors[sorted(order, key=order.__getitem__)]
 
     def embed_query(self, query: str) -> Vectors:
         vector: Vectors = self._vectors([self._preset.query_prefix + query])[0]
         return vector
 
     def _vectors(self, texts: Sequence[str]) -> Vectors:
+        import numpy as np
+
         with self._loading:
             self._encode = self._encode or self._load()
         return np.array(list(self._encode(texts)), dtype=np.float32)

@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 
 import click
 
@@ -68,6 +69,8 @@ for _command in (
 
 
 def main() -> None:
+    if not sys.warnoptions:  # libraries' warnings are for their developers
+        warnings.simplefilter("ignore")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

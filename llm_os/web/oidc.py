@@ -55,8 +55,10 @@ async def start(request: Request, oidc: Oidc) -> Response:
     account = await run_in_threadpool(signed_in, request.cookies)
     if account and request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
         return RedirectResponse("/")
-    flow = request.scope["session"] = {"connects": account and account.user.id}
-    response: Response = await _client(oidc).authorize_redirect(request, f"{_origin(request)}/auth/oidc/callback")
+    flow = {"connects": account and account.user.id}
+    response: Response = await _client(oidc).authorize_redirect(
+        _with(flow, request), f"{_origin(request)}/auth/oidc/callback"
+    )
     sealed = service().store.vault.seal(json.dumps(flow)) or ""
     response.set_cookie(_FLOW, sealed, 600, path="/auth/oidc", httponly=True, samesite="lax", secure=_secure(request))
     return response
@@ -65,11 +67,11 @@ async def start(request: Request, oidc: Oidc) -> Response:
 @_explained
 async def finish(request: Request, oidc: Oidc) -> Response:
     try:
-        flow = request.scope["session"] = json.loads(service().store.vault.open(request.cookies.get(_FLOW)) or "")
+        flow = json.loads(service().store.vault.open(request.cookies.get(_FLOW)) or "")
     except (UserError, ValueError) as error:
         raise UserError("This sign-on has expired, or began in another browser; start it again.") from error
     client = _client(oidc)
-    token = await client.authorize_access_token(request)
+    token = await client.authorize_access_token(_with(flow, request))
     claims = dict(token["userinfo"])
     if "email" not in claims and "userinfo_endpoint" in client.server_metadata:
         more = await client.userinfo(token=token)
@@ -104,6 +106,11 @@ def _client(oidc: Oidc) -> Any:
         server_metadata_url=f"{oidc.issuer.rstrip('/')}/.well-known/openid-configuration",
         client_kwargs={"scope": "openid profile email", "code_challenge_method": "S256", "timeout": 15},
     )
+
+
+def _with(flow: dict[str, Any], request: Request) -> Request:
+    """Authlib keeps its state in the session, and Streamlit's own is known to one process only."""
+    return Request({**request.scope, "session": flow})
 
 
 def _secure(request: Request) -> bool:

@@ -133,7 +133,7 @@ def test_a_quota_on_cost_also_holds_for_questions_that_were_already_queued(owner
 @pytest.mark.parametrize("name", ["guest", "owner"])
 def test_deleting_leaves_nothing_of_a_user_and_all_of_the_others(owner, guest, service, model, name):
     doomed, other = (guest, owner) if name == "guest" else (owner, guest)
-    other.add("same.txt", b"Both have this.")
+    other.add("same.txt", b"A kettle for each.")
 
     def rows():
         with service.store.database.read() as session:
@@ -141,7 +141,7 @@ def test_deleting_leaves_nothing_of_a_user_and_all_of_the_others(owner, guest, s
         return {table: n for table, n in counted.items() if table not in ("jobs", "users", "spendings", "preferences")}
 
     before = rows()
-    for content in (b"Both have this.", b"Only zzyzxqwv."):
+    for content in (b"A kettle for each.", b"Only zzyzxqwv."):
         doomed.library.collections.put(doomed.add(f"{len(content)}.txt", content).id, ["Mine"])
     doomed.library.collections.share(doomed.library.collections.named("Mine").id, None, "read")
     model.script(say("Hello."))
@@ -154,7 +154,7 @@ def test_deleting_leaves_nothing_of_a_user_and_all_of_the_others(owner, guest, s
     with pytest.raises(NotAllowedError):
         service.members.erase(guest.user, "owner")
     service.members.erase(doomed.user, name)
-    assert (rows(), other.found("both")) == (before, [("same.txt", 1)])
+    assert (rows(), other.found("kettle")) == (before, [("same.txt", 1)])
     assert {job.kind for job in service.store.jobs.find()} <= {"tidy", "embed", "index"}
     assert [user.name for user in service.accounts.everyone(owner.user)] == ["owner", *["guest"] * (name == "owner")]
     until(lambda: len(list(service.store.blobs.digests())) == len(service.engine.index.documents()) == 1)

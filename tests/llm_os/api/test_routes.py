@@ -62,7 +62,7 @@ def test_one_key_is_one_run_and_only_for_its_user(api, guest_api, model):
 
 
 def test_a_step_limit_and_a_strategy_are_kept_to(api, model):
-    model.script(call("calculate", expression="1+1"), say("It is 2 [1]."))
+    model.script(call("calculate", expression="1+1"), say("Done."))
     assert api.ask("Add", max_steps=1)["notices"] == ["steps"]
     assert (bool(model.offered(0)), model.offered(1)) == (True, [])
     model.script(say("Hi."))

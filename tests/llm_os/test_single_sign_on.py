@@ -1,0 +1,99 @@
+import httpx2
+import pytest
+from oidc_provider_mock import User, run_server_in_thread
+
+from llm_os.service.core import Service
+from llm_os.settings import Settings
+from tests.support.app import Installation
+
+PEOPLE = [
+    User(sub="1", claims={"email": "first@team.example", "email_verified": True, "preferred_username": "Owner"}),
+    User(sub="2", claims={"email": "second@team.example", "email_verified": False}),
+    User(sub="3", claims={"email": "third@team.example.other.example", "email_verified": True}),
+]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        run_server_in_thread(require_nonce=True, user_claims=PEOPLE) as provider,
+    ):
+        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # for the provider
+        oidc = {"ISSUER": f"http://localhost:{provider.server_port}", "CLIENT_ID": "app", "CLIENT_SECRET": "secret"}
+        variables = {f"LLM_OS_OIDC_{name}": value for name, value in (oidc | {"ADMIT": "team.example"}).items()}
+        made = Installation(tmp_path_factory.mktemp("oidc"), LLM_OS_SERVER_NAMES="llm.example", **variables)
+        del made.environment["AUTHLIB_INSECURE_TRANSPORT"]
+        made.start()
+        made.service = Service(Settings(made.home))
+        yield made
+        made.stop()
+
+
+@pytest.fixture
+def browser(server):
+    with httpx2.Client(base_url=server.url, trust_env=False, timeout=60) as client:
+        yield client
+
+
+def callback(browser, **choice):
+    """The address that the provider sends the browser back to."""
+    at_provider = browser.get("/auth/oidc").headers["location"]
+    assert "code_challenge=" in at_provider
+    return browser.post(at_provider, data=choice).headers["location"]
+
+
+def who(server, browser):
+    user = server.service.accounts.user_for(browser.cookies.get("llm_os_session", ""))
+    return user and user.name
+
+
+def test_someone_from_an_admitted_domain_gets_an_account_of_their_own_until_it_is_disabled(server, browser):
+    for _ in range(2):
+        browser.cookies.clear()
+        assert browser.get(back := callback(browser, sub="1")).status_code == 303
+        assert who(server, browser) == "Owner 2"
+    assert browser.get(back).status_code == 403
+    server.service.members.set_disabled(server.service.accounts.owner(), "Owner 2", True)
+    assert "disabled" in browser.get(callback(browser, sub="1")).text
+
+
+@pytest.mark.parametrize("choice", [{"sub": "2"}, {"sub": "3"}, {"action": "deny"}])
+def test_anyone_else_is_refused(server, browser, choice):
+    assert (browser.get(callback(browser, **choice)).status_code, who(server, browser)) == (403, None)
+
+
+def test_a_sign_on_that_began_in_another_browser_is_refused(server, browser):
+    back = callback(browser, sub="1")
+    browser.cookies.clear()
+    assert "another browser" in browser.get(back).text
+    browser.get("/auth/oidc")
+    assert (browser.get(back).status_code, who(server, browser)) == (403, None)
+
+
+def test_a_user_connects_the_provider_to_the_account_that_they_have(server, browser):
+    accounts = server.service.accounts
+    accounts.add(accounts.owner(), "guest", "guest password")
+    browser.post("/auth/sign-in", headers={"X-Ticket": accounts.sign_in("guest", "guest password", "")})
+    assert browser.get("/auth/oidc", headers={"Sec-Fetch-Site": "cross-site"}).headers["location"] == "/"
+    assert browser.get(callback(browser, sub="4")).headers["location"] == "/account"
+    browser.cookies.clear()
+    browser.get(callback(browser, sub="4"))
+    assert who(server, browser) == "guest"
+
+
+def test_cookie_routes_refuse_nobody_the_wrong_user_other_sites_and_other_names(server, browser):
+    accounts, owner = server.service.accounts, server.service.account(server.service.accounts.owner())
+    owner.assistants.add("helper.md", b"---\ndescription: Own\n---\nHelp.")
+    conversation = owner.conversations.create("Private").id
+    [file] = owner.conversations.workspace(conversation).write("upload", {"a.txt": b"a"})
+    theirs = [f"/export/{conversation}.md", f"/files/{conversation}/{file.id}", "/assistants/helper.md"]
+    assert {browser.get(route).status_code for route in [*theirs, "/memory/MEMORY.md", "/account/export.zip"]} == {401}
+    accounts.add(owner.user, "other", "other password")
+    browser.post("/auth/sign-in", headers={"X-Ticket": accounts.sign_in("other", "other password", "")})
+    assert {browser.get(route).status_code for route in theirs} == {404}
+    assert browser.get("/api/status").status_code == 401
+    assert browser.get("/account/export.zip", headers={"Sec-Fetch-Site": "cross-site"}).status_code == 400
+    for headers in ({"Origin": "https://other.example"}, {"Sec-Fetch-Site": "cross-site"}, {"Host": "other.example"}):
+        assert browser.post("/auth/sign-out", headers=headers).status_code == 403
+    assert (who(server, browser), browser.get("/", headers={"Host": "llm.example"}).status_code) == ("other", 200)
