@@ -1,33 +1,25 @@
 import httpx2
 import pytest
-from oidc_provider_mock import User, run_server_in_thread
 
 from llm_os.service.core import Service
 from llm_os.settings import Settings
 from tests.support.app import Installation
+from tests.support.provider import Provider
 
-PEOPLE = [
-    User(sub="1", claims={"email": "first@team.example", "email_verified": True, "preferred_username": "Owner"}),
-    User(sub="2", claims={"email": "second@team.example", "email_verified": False}),
-    User(sub="3", claims={"email": "third@team.example.other.example", "email_verified": True}),
-]
+MEMBER = {"sub": "1", "email": "First@Team.example", "email_verified": True, "preferred_username": "Owner"}
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with (
-        pytest.MonkeyPatch.context() as patch,
-        run_server_in_thread(require_nonce=True, user_claims=PEOPLE) as provider,
-    ):
-        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # for the provider
-        oidc = {"ISSUER": f"http://localhost:{provider.server_port}", "CLIENT_ID": "app", "CLIENT_SECRET": "secret"}
-        variables = {f"LLM_OS_OIDC_{name}": value for name, value in (oidc | {"ADMIT": "team.example"}).items()}
-        made = Installation(tmp_path_factory.mktemp("oidc"), LLM_OS_SERVER_NAMES="llm.example", **variables)
-        del made.environment["AUTHLIB_INSECURE_TRANSPORT"]
-        made.start()
-        made.service = Service(Settings(made.home))
-        yield made
-        made.stop()
+    provider = Provider()
+    oidc = {"ISSUER": provider.url, "CLIENT_ID": provider.client_id, "CLIENT_SECRET": provider.client_secret}
+    variables = {f"LLM_OS_OIDC_{name}": value for name, value in (oidc | {"ADMIT": "team.example"}).items()}
+    made = Installation(tmp_path_factory.mktemp("oidc"), LLM_OS_SERVER_NAMES="llm.example", **variables)
+    made.start()
+    made.service, made.provider = Service(Settings(made.home)), provider
+    yield made
+    made.stop()
+    provider.close()
 
 
 @pytest.fixture
@@ -36,11 +28,8 @@ def browser(server):
         yield client
 
 
-def callback(browser, **choice):
-    """The address that the provider sends the browser back to."""
-    at_provider = browser.get("/auth/oidc").headers["location"]
-    assert "code_challenge=" in at_provider
-    return browser.post(at_provider, data=choice).headers["location"]
+def callback(server, browser, **claims):
+    return server.provider.sign_in(browser.get("/auth/oidc").headers["location"], **claims)
 
 
 def who(server, browser):
@@ -51,20 +40,35 @@ def who(server, browser):
 def test_someone_from_an_admitted_domain_gets_an_account_of_their_own_until_it_is_disabled(server, browser):
     for _ in range(2):
         browser.cookies.clear()
-        assert browser.get(back := callback(browser, sub="1")).status_code == 303
+        assert browser.get(back := callback(server, browser, **MEMBER)).status_code == 303
         assert who(server, browser) == "Owner 2"
     assert browser.get(back).status_code == 403
     server.service.members.set_disabled(server.service.accounts.owner(), "Owner 2", True)
-    assert "disabled" in browser.get(callback(browser, sub="1")).text
+    assert "disabled" in browser.get(callback(server, browser, **MEMBER)).text
 
 
-@pytest.mark.parametrize("choice", [{"sub": "2"}, {"sub": "3"}, {"action": "deny"}])
-def test_anyone_else_is_refused(server, browser, choice):
-    assert (browser.get(callback(browser, **choice)).status_code, who(server, browser)) == (403, None)
+@pytest.mark.parametrize(
+    "choice",
+    [{}]
+    + [
+        MEMBER | {"sub": "2"} | wrong
+        for wrong in (
+            {"email_verified": False},
+            {"email": "third@team.example.other.example"},
+            {"forged": True},
+            {"aud": "another app"},
+            {"iss": "http://127.0.0.1:1"},
+            {"nonce": "old"},
+            {"exp": 1},
+        )
+    ],
+)
+def test_anyone_else_and_any_unsound_token_is_refused(server, browser, choice):
+    assert (browser.get(callback(server, browser, **choice)).status_code, who(server, browser)) == (403, None)
 
 
 def test_a_sign_on_that_began_in_another_browser_is_refused(server, browser):
-    back = callback(browser, sub="1")
+    back = callback(server, browser, **MEMBER)
     browser.cookies.clear()
     assert "another browser" in browser.get(back).text
     browser.get("/auth/oidc")
@@ -76,9 +80,9 @@ def test_a_user_connects_the_provider_to_the_account_that_they_have(server, brow
     accounts.add(accounts.owner(), "guest", "guest password")
     browser.post("/auth/sign-in", headers={"X-Ticket": accounts.sign_in("guest", "guest password", "")})
     assert browser.get("/auth/oidc", headers={"Sec-Fetch-Site": "cross-site"}).headers["location"] == "/"
-    assert browser.get(callback(browser, sub="4")).headers["location"] == "/account"
+    assert browser.get(callback(server, browser, sub="4")).headers["location"] == "/account"
     browser.cookies.clear()
-    browser.get(callback(browser, sub="4"))
+    browser.get(callback(server, browser, sub="4"))
     assert who(server, browser) == "guest"
 
 
