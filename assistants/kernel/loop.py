@@ -70,8 +70,8 @@ async def advance(agent: Agent, journal: Journal, scope: Scope = ()) -> ev.RunFi
                 await _ask(agent, journal, scope)
             except UserError as error:
                 # A failure to mend does not cost the user the answer.
-                if run.draft and not (agent.fault_in and agent.fault_in(run.draft.text)):
-                    await journal.commit(await asyncio.to_thread(_ending, agent, journal, scope, run.draft))
+                if draft := _usable_draft(agent, run):
+                    await journal.commit(await asyncio.to_thread(_ending, agent, journal, scope, draft))
                 else:
                     await journal.commit(
                         ev.RunFinished(scope=scope, outcome="failed", answer=run.text, error=str(error))
@@ -107,8 +107,7 @@ def start_child(context: Context[Any], **fields: Any) -> None:
 async def _ask(agent: Agent, journal: Journal, scope: Scope) -> None:
     run = journal.state.at(scope)
     rounds = sum(1 for step in run.steps if step.model or any(c.result and c.result.sources for c in step.calls))
-    limit = "repeats" if len(repeats(run, agent.tools)) >= _MAX_REPEATS else agent.budget.reached(journal.state, scope)
-    if limit := limit or ("steps" if rounds >= agent.max_rounds > 1 and not scope else None):
+    if limit := _limit_reached(agent, journal, scope, rounds):
         journal.notice(limit)
     last = bool(limit) or rounds >= agent.max_rounds
     replied = await ask(
@@ -124,6 +123,15 @@ async def _ask(agent: Agent, journal: Journal, scope: Scope) -> None:
         journal.note(ev.CallFinished(scope=scope, call=index, result=_NO_MORE))
 
 
+def _limit_reached(agent: Agent, journal: Journal, scope: Scope, rounds: int) -> ev.Limit | None:
+    if len(repeats(journal.state.at(scope), agent.tools)) >= _MAX_REPEATS:
+        return "repeats"
+    if limit := agent.budget.reached(journal.state, scope):
+        return limit
+    # A child, or an agent with a single round, is meant to use up its rounds, so the user is not told of it.
+    return "steps" if not scope and rounds >= agent.max_rounds > 1 else None
+
+
 def _ending(agent: Agent, journal: Journal, scope: Scope, reply: ev.Reply) -> ev.RunFinished | ev.AnswerReturned:
     """The model gets one chance to mend its answer. If that makes it worse, the first one stands."""
     run, verdict = journal.state.at(scope), None
@@ -135,13 +143,20 @@ def _ending(agent: Agent, journal: Journal, scope: Scope, reply: ev.Reply) -> ev
         verdict, findings = agent.reviewer(journal.history, journal.state, reply.text.strip())
         if findings and not run.draft and not reply.truncated:
             return ev.AnswerReturned(scope=scope, findings=findings)
-        if verdict and run.draft and reply is not run.draft and not (agent.fault_in and agent.fault_in(run.draft.text)):
-            first, _ = agent.reviewer(journal.history, journal.state, run.draft.text.strip())
+        if verdict and reply is not run.draft and (draft := _usable_draft(agent, run)):
+            first, _ = agent.reviewer(journal.history, journal.state, draft.text.strip())
             if first and (reply.truncated or first.untraced < verdict.untraced):
-                reply, verdict = run.draft, first
+                reply, verdict = draft, first
     return ev.RunFinished(
         scope=scope, outcome="done", answer=reply.text.strip(), truncated=reply.truncated, verdict=verdict
     )
+
+
+def _usable_draft(agent: Agent, run: RunState) -> ev.Reply | None:
+    """One that was returned for its form cannot stand as the answer."""
+    if run.draft and agent.fault_in and agent.fault_in(run.draft.text):
+        return None
+    return run.draft
 
 
 def _passed_on(agent: Agent, journal: Journal, scope: Scope, result: ev.Result) -> ev.RunFinished:
