@@ -16,7 +16,7 @@ from storage.errors import UserError
 
 logger = logging.getLogger(__name__)
 
-THEY_SAID = " They said: "
+_THEY_SAID = " They said: "
 _REPEATED = "You have made this very call already, and this was its result. Use it, or try something else."
 _DECLINED = {
     "tool": "The user refused this; do not try it again, and go on without it.",
@@ -73,6 +73,11 @@ def repeats(run: RunState, tools: Iterable[Tool]) -> list[tuple[CallState, CallS
     return found
 
 
+def reason_refused(result: ev.Result) -> str:
+    """The user's words as the hooks left them. The decision holds them too, but unscreened."""
+    return result.text.partition(_THEY_SAID)[2]
+
+
 async def _call(tools: Mapping[str, Tool], resources: Any, journal: Journal, scope: Scope, index: int) -> None:
     run = journal.state.at(scope)
     state = run.steps[-1].calls[index]
@@ -86,7 +91,7 @@ async def _call(tools: Mapping[str, Tool], resources: Any, journal: Journal, sco
         if state.started and not tool.repeatable:
             raise ApprovalNeededError(arguments, "unknown")
         if state.asked and decided and not decided.approved:
-            said = f"{THEY_SAID}{decided.reply}" if decided.reply else ""
+            said = f"{_THEY_SAID}{decided.reply}" if decided.reply else ""
             raise ToolError(_DECLINED.get(state.asked.why, _DECLINED["tool"]) + said)
         if run.steps[-1].model is None or (decided and decided.arguments):  # a model's own were screened as they came
             arguments = await screened_arguments(journal, scope, name, arguments)

@@ -13,7 +13,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from assistants.kernel import events as ev
 from assistants.kernel import workflow
-from assistants.kernel.calls import THEY_SAID, WaitingError
+from assistants.kernel.calls import WaitingError, reason_refused
 from assistants.kernel.graph import mermaid, step_of
 from assistants.kernel.hooks import Hook
 from assistants.kernel.journal import Journal
@@ -113,7 +113,7 @@ class Workflow(Runner[str | Mapping[str, Any]]):
 
         def updates(results: list[ev.Result]) -> list[Mapping[str, Any]]:
             [result] = results
-            reply = result.text.partition(THEY_SAID)[2] if result.failed else json.loads(result.text)
+            reply = reason_refused(result) if result.failed else json.loads(result.text)
             return [{name: {"approved": not result.failed, "reply": reply}}]
 
         asker = tool(asking, name=ask_user.name)
