@@ -13,12 +13,13 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 
 from assistants.kernel.asking import Voice
-from assistants.kernel.context import Transcript, clip, question
+from assistants.kernel.context import clip, question
 from assistants.kernel.events import Result, RunStarted
 from assistants.kernel.loop import Agent
 from assistants.kernel.model import Model
 from assistants.kernel.state import RunState
 from assistants.kernel.tools import Tool, ToolError, choosing, tool
+from assistants.kernel.transcript import Transcript
 from assistants.models.profiles import Profile
 from assistants.skills.reading import SCRIPTS
 from assistants.specialists.digest import Digest
