@@ -57,67 +57,66 @@ def rank(
     everything = Among(owner, None if by_owner else allowed)
     ranking = Ranking(lambda document: route.fit.get(document, route.others))
     likely = sorted((d for d, fit in route.fit.items() if fit >= 0.5), key=route.fit.__getitem__, reverse=True)[:_FEW]
-    depth = max(_DEPTH, 2 * limit)
+    search = _Search(engine, catalog, allowed, question, depth=max(_DEPTH, 2 * limit))
     if route.names and likely:
         complete = _POOL.submit(engine.index.by_words, "text", question.whole, everything, 10, every=True)
-        _gather(engine, catalog, allowed, question, Among(owner, likely), depth, ranking)
+        search.gather(Among(owner, likely), ranking)
         if ranking.signals["words"] or ranking.signals["printed"]:
             named = set().union(*route.names.values())
             others = [_key(row) for row in complete.result() if row["document"] not in named]
             ranking.elsewhere = [key for key in others if key[0] in allowed][:2]
             return ranking
-    _gather(engine, catalog, allowed, question, everything, depth, ranking)
+    search.gather(everything, ranking)
     return ranking
 
 
-def _gather(
-    engine: Engine,
-    catalog: Catalog,
-    allowed: Collection[str],
-    question: Question,
-    among: Among,
-    depth: int,
-    ranking: Ranking,
-) -> None:
-    index, expansion = engine.index, question.expansion
-    pairs = [] if not question.keywords.isascii() else [f"{a} {b}" for a, b in pairwise(question.keywords.split())][:24]
-    headings = " ".join(dict.fromkeys(word for section in expansion.sections for word in " ".join(section).split()))
-    pending = {
-        "words": _POOL.submit(index.by_words, "text", question.keywords, among, 2 * depth),
-        "pairs": _POOL.submit(index.by_phrases, "text", pairs, among, depth),
-        "headings": _POOL.submit(index.by_words, "headings", question.keywords, among, depth),
-        "printed": _POOL.submit(index.by_phrases, "text", expansion.printed, among, depth),
-        "section": _POOL.submit(index.by_words, "title", headings, among, 2 * depth, "title", "figures"),
-    }
-    ranking.signals["meaning"] = _by_meaning(engine, catalog, allowed, question, among, 3 * depth, ranking.nearest)
-    for name, future in pending.items():
-        rows = [row for row in future.result() if row["document"] in allowed]
-        if name == "section":
-            ranking.sections = [_in_section(rows, section) for section in expansion.sections]
-        else:
-            ranking.signals[name] = _scaled({_key(row): row["_score"] for row in rows}, complete=len(rows) < depth)
+@dataclass(frozen=True)
+class _Search:
+    """One question, put to the index."""
 
+    engine: Engine
+    catalog: Catalog
+    allowed: Collection[str]
+    question: Question
+    depth: int
 
-def _by_meaning(
-    engine: Engine,
-    catalog: Catalog,
-    allowed: Collection[str],
-    question: Question,
-    among: Among,
-    depth: int,
-    nearest: dict[PageKey, Span],
-) -> Signal:
-    """Half-embedded documents sit out, or their first pages would outrank the rest."""
-    embedder = engine.embedder
-    similarity: dict[PageKey, float] = {}
-    searched = allowed if among.documents is None else among.documents
-    if embedder.covers(question.topic) and any(catalog.entries[d].embedder == embedder.name for d in searched):
-        with suppress(SearchModelError):
-            for row in engine.index.by_vector(embedder.name, embedder.embed_query(question.topic), among, depth):
-                key = _key(row)
-                if key not in similarity and key[0] in allowed and catalog.entries[key[0]].embedder == embedder.name:
-                    similarity[key], nearest[key] = 1 - row["_distance"], (row["start"], row["end"])
-    return _scaled(similarity, complete=False)
+    def gather(self, among: Among, ranking: Ranking) -> None:
+        index, depth = self.engine.index, self.depth
+        keywords, expansion = self.question.keywords, self.question.expansion
+        pairs = [f"{a} {b}" for a, b in pairwise(keywords.split())][:24] if keywords.isascii() else []
+        headings = " ".join(dict.fromkeys(word for section in expansion.sections for word in " ".join(section).split()))
+        pending = {
+            "words": _POOL.submit(index.by_words, "text", keywords, among, 2 * depth),
+            "pairs": _POOL.submit(index.by_phrases, "text", pairs, among, depth),
+            "headings": _POOL.submit(index.by_words, "headings", keywords, among, depth),
+            "printed": _POOL.submit(index.by_phrases, "text", expansion.printed, among, depth),
+            "section": _POOL.submit(index.by_words, "title", headings, among, 2 * depth, "title", "figures"),
+        }
+        ranking.signals["meaning"] = self._by_meaning(among, ranking.nearest)
+        for name, future in pending.items():
+            rows = [row for row in future.result() if row["document"] in self.allowed]
+            if name == "section":
+                ranking.sections = [_in_section(rows, section) for section in expansion.sections]
+            else:
+                ranking.signals[name] = _scaled({_key(row): row["_score"] for row in rows}, complete=len(rows) < depth)
+
+    def _by_meaning(self, among: Among, nearest: dict[PageKey, Span]) -> Signal:
+        embedder, topic = self.engine.embedder, self.question.topic
+
+        def is_embedded(document: str) -> bool:
+            """Half-embedded documents sit out, or their first pages would outrank the rest."""
+            return self.catalog.entries[document].embedder == embedder.name
+
+        similarity: dict[PageKey, float] = {}
+        searched = self.allowed if among.documents is None else among.documents
+        if embedder.covers(topic) and any(map(is_embedded, searched)):
+            with suppress(SearchModelError):
+                rows = self.engine.index.by_vector(embedder.name, embedder.embed_query(topic), among, 3 * self.depth)
+                for row in rows:
+                    key = _key(row)
+                    if key not in similarity and key[0] in self.allowed and is_embedded(key[0]):
+                        similarity[key], nearest[key] = 1 - row["_distance"], (row["start"], row["end"])
+        return _scaled(similarity, complete=False)
 
 
 def _in_section(rows: Iterable[Row], section: Iterable[str]) -> Signal:
