@@ -147,7 +147,7 @@ class Team:
         if not role.collections:
             return resources
         library = resources.library.in_collections(role.collections, [each.id for each in self._started.attachments])
-        return replace(resources, library=library, desk=replace(resources.desk, library=library))
+        return replace(resources, library=library)
 
     def _tools(self, role: Role, resources: Resources, *, leads: bool) -> list[Tool]:
         """Only the lead delegates, so assistants cannot call each other in a circle."""

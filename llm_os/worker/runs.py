@@ -162,7 +162,7 @@ class Runs:
             added, assistants = service.extensions.added(wait=True), [] if script else account.assistants.all()
             staffing = replace(self._pool.staffing(started, library, pictures, assistants), added=added.tools)
             staffing = replace(staffing, budget=_narrowed(staffing.budget, journal.state, left, script))
-            desk = Desk(Workspace(service.store, job.queue), library, settings.home, job.subject)
+            desk = Desk(Workspace(service.store, job.queue), settings.home, job.subject)
             edgar, (_, profile) = self._edgar.declaring(service.sec_contact), staffing.models["orchestrator"]
             skills = account.skills.all()
             resources = Resources(

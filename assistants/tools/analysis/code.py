@@ -9,7 +9,8 @@ from pydantic import Field
 from assistants.evidence.sources import Source
 from assistants.kernel.events import Result
 from assistants.kernel.tools import ToolError, writing
-from assistants.tools.analysis.desk import attached_ids, portable
+from assistants.tools.analysis.lineage import typed_for
+from assistants.tools.analysis.uploads import portable, uploads
 from assistants.tools.resources import ToolContext
 from assistants.tools.sandbox.execution import Program
 from assistants.tools.sandbox.tiers import execute
@@ -36,22 +37,9 @@ async def run_shell(context: ToolContext, command: Code) -> Result:
 async def run_program(context: ToolContext, program: Program) -> Result:
     desk, code = context.resources.desk, program.code
 
-    def given() -> tuple[dict[str, bytes], set[str], list[list[str]]]:
-        own = {name: desk.workspace.read(version) for name, version in desk.workspace.files().items()}
-        taken = {name.partition("/")[0] for name in own}
-        originals = {
-            name: each for name, each in desk.originals(attached_ids(context), code).items() if name not in taken
-        }
-        named = [skill for skill in context.resources.skills if f"skills/{skill.name}" in code]
-        of_skills = {f"skills/{skill.name}/{name}": each for skill in named for name, each in skill.read().items()}
-        return (
-            own | of_skills | {name: desk.library.content(each.id) for name, each in originals.items()},
-            set(own),
-            desk.typed_for(code),
-        )
-
     async with desk.turn(context):
-        files, own, typed = await asyncio.to_thread(given)
+        files, own = await asyncio.to_thread(_working_folder, context, code)
+        typed = await asyncio.to_thread(typed_for, desk.workspace, code)
         execution = await execute(replace(program, files=files), desk.home)
         output = storable(execution.output).strip()
         if execution.fault:
@@ -65,3 +53,14 @@ async def run_program(context: ToolContext, program: Program) -> Result:
     source = Source(kind="code", title=title, text=output, context=code, language=program.language, typed=typed)
     note = f"Saved, and shown to the user: {', '.join(file.name for file in saved)}." * bool(saved)
     return Result(text=note, sources=[source], files=saved)
+
+
+def _working_folder(context: ToolContext, code: str) -> tuple[dict[str, bytes], set[str]]:
+    """Its files, and which of them are the workspace's own."""
+    workspace, library = context.resources.desk.workspace, context.resources.library
+    own = {name: workspace.read(version) for name, version in workspace.files().items()}
+    taken = {name.partition("/")[0] for name in own}
+    uploaded = {name: library.content(each.id) for name, each in uploads(context, code).items() if name not in taken}
+    named = [skill for skill in context.resources.skills if f"skills/{skill.name}" in code]
+    of_skills = {f"skills/{skill.name}/{name}": each for skill in named for name, each in skill.read().items()}
+    return own | of_skills | uploaded, set(own)

@@ -13,7 +13,8 @@ from assistants.evidence.sources import Source
 from assistants.kernel.context import clip, defused
 from assistants.kernel.events import Result
 from assistants.kernel.tools import ToolError, writing
-from assistants.tools.analysis.desk import Desk, attached_ids
+from assistants.tools.analysis.desk import Desk
+from assistants.tools.analysis.uploads import uploads
 from assistants.tools.resources import ToolContext
 from knowledge.readers.decoding import decode
 from knowledge.readers.reading import UnreadableError
@@ -32,9 +33,9 @@ async def list_files(context: ToolContext) -> Result:
     desk = context.resources.desk
     async with desk.turn(context):
         own = await asyncio.to_thread(desk.workspace.files)
-        originals = await asyncio.to_thread(desk.originals, attached_ids(context))
+        uploaded = await asyncio.to_thread(uploads, context)
     lines = [f"{name} ({file.size:,} bytes)" for name, file in own.items()]
-    lines += [f"{name} ({each.size:,} bytes, uploaded)" for name, each in originals.items() if name not in own]
+    lines += [f"{name} ({each.size:,} bytes, uploaded)" for name, each in uploaded.items() if name not in own]
     return Result(text=defused("\n".join(lines)) or "There are no files.")
 
 

@@ -2,8 +2,9 @@
 
 import asyncio
 import re
+from collections.abc import Container
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from pathlib import PurePosixPath
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from assistants.evidence.sources import Source
 from assistants.kernel.context import defused
 from assistants.kernel.events import Result
 from assistants.kernel.tools import ToolError, writing
+from assistants.tools.analysis.lineage import CLEAN, typed_for
 from assistants.tools.library import page_numbers, ready_document
 from assistants.tools.resources import ToolContext
 from assistants.tools.sandbox.sql import QueryError, query_tables
@@ -21,7 +23,6 @@ from knowledge.grids import Grid
 from knowledge.isolation import isolated
 from storage.workspace import checked_name
 
-_CLEAN = "_clean"
 _PREVIEW_ROWS = 6
 _SHOWN_ROWS = 60
 _MAX_TABLES = 30
@@ -53,8 +54,8 @@ async def load_tables(
         for grid in grids[:_MAX_TABLES]:
             stem = table_name(base + f" {grid.name[:30]}" * bool(len(grids) > 1 or numbers))
             # A clean copy must not take the place of the upload that it came from.
-            stem += _CLEAN * (f"{stem}.csv" == PurePosixPath(found.name).name.lower())
-            named[next(name for n in count(1) if (name := stem + f"_{n}" * (n > 1) + ".csv") not in named)] = grid
+            stem += CLEAN * (f"{stem}.csv" == PurePosixPath(found.name).name.lower())
+            named[_free_name(stem, named)] = grid
         contents = {name: as_csv([grid.header, *grid.rows]) for name, grid in named.items()}
         saved = await asyncio.to_thread(desk.save, context, contents, for_user=False)
     sources = [
@@ -81,7 +82,7 @@ async def run_sql(
         files = {
             PurePosixPath(name).stem: file for name, file in desk.workspace.files().items() if name.endswith(".csv")
         }
-        files = {stem.removesuffix(_CLEAN): file for stem, file in files.items()} | files
+        files = {stem.removesuffix(CLEAN): file for stem, file in files.items()} | files
         # FROM 'sales.csv' is DuckDB's usual way, but the query cannot open files.
         sql = re.sub(
             r"(?i)\b(from|join)\s+(?:read_csv(?:_auto)?\('([^']+)\.csv'\)|['\"]([^'\"]+)\.csv['\"])",
@@ -94,7 +95,7 @@ async def run_sql(
         except QueryError as error:
             listed = ", ".join(files) or "none yet, so call load_tables"
             raise ToolError(defused(f"{error}\nThe tables are: {listed}.")) from error
-        typed = desk.typed_for(query)
+        typed = typed_for(desk.workspace, query)
         saved = desk.save(context, {target: as_csv([header, *rows])} if target else {}, [*typed, ["sql", query]])
         text = piped([header, *rows[:_SHOWN_ROWS]])
         source = Source(kind="code", title="SQL result", text=text, context=query, language="sql", typed=typed)
@@ -106,6 +107,11 @@ async def run_sql(
 
 def _stem(name: str) -> str:
     return table_name(PurePosixPath(name).stem)[:44].rstrip("_")
+
+
+def _free_name(stem: str, taken: Container[str]) -> str:
+    names = chain([f"{stem}.csv"], (f"{stem}_{n}.csv" for n in count(2)))
+    return next(name for name in names if name not in taken)
 
 
 def _preview(name: str, grid: Grid) -> str:
