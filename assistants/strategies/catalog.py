@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from assistants.kernel.loop import Agent
-from assistants.strategies.crew import PROMPTS, prepared_by
 from assistants.strategies.debate import debate
 from assistants.strategies.direct import direct
 from assistants.strategies.hybrid import hybrid
+from assistants.strategies.lead import PROMPTS, prepared_by
 from assistants.strategies.plan import plan
 from assistants.strategies.reflect import reflect
 from assistants.strategies.swarm import swarm

@@ -7,19 +7,19 @@ from itertools import cycle, islice
 from assistants.kernel.events import Result
 from assistants.kernel.workflow import Planned, State, Workflow
 from assistants.strategies.children import notes
-from assistants.strategies.crew import PROMPTS, Crew
+from assistants.strategies.lead import PROMPTS, Lead
 
 _SPEAKERS = ("For", "Against", "Moderator")
 _ROUNDS = 3
 
 
-def debate(crew: Crew) -> Workflow:
+def debate(lead: Lead) -> Workflow:
     def record(state: State) -> Result:
         return notes(list(islice(cycle(_SPEAKERS), len(state["said"]))), state["said"])
 
     def argue(state: State) -> list[Planned]:
         heard = record(state) if state else None
-        return [crew.job("argue", "reading", heard, side) for side in PROMPTS["angles"]["argue"]]
+        return [lead.job("argue", "reading", heard, side) for side in PROMPTS["angles"]["argue"]]
 
     def is_open(state: State) -> bool:
         said = state["said"]
@@ -27,7 +27,7 @@ def debate(crew: Crew) -> Workflow:
 
     flow = Workflow("debate", record, merge={"said": operator.add})
     flow.step("argue", argue, into="said")
-    flow.step("moderate", lambda state: [crew.job("moderate", "none", record(state))], into="said")
+    flow.step("moderate", lambda state: [lead.job("moderate", "none", record(state))], into="said")
     flow.edge("argue", "moderate")
     flow.edge("moderate", "argue", when=is_open)
     return flow

@@ -5,15 +5,15 @@ import operator
 from assistants.kernel.events import Result
 from assistants.kernel.workflow import State, Workflow
 from assistants.strategies.children import items, needed, notes
-from assistants.strategies.crew import Crew
+from assistants.strategies.lead import Lead
 
 _STEPS = 6
 
 
-def hybrid(crew: Crew) -> Workflow:
+def hybrid(lead: Lead) -> Workflow:
     def steps(state: State) -> list[str]:
         """The first step of each plan so far."""
-        first = items(needed(state["plans"][:1]), 1) or [crew.question]
+        first = items(needed(state["plans"][:1]), 1) or [lead.question]
         return first + [step for later in state["plans"][1:] for step in items(later, 1)]
 
     def so_far(state: State) -> Result:
@@ -21,9 +21,9 @@ def hybrid(crew: Crew) -> Workflow:
         return notes(["The plan", *(f"Step: {step}" for step in steps(state)[: len(done)])], [state["plans"][0], *done])
 
     flow = Workflow("hybrid", so_far, merge={"plans": operator.add, "done": operator.add})
-    flow.step("outline", lambda _: [crew.job("outline", "none")], into="plans")
-    flow.step("carry_out", lambda state: [crew.job("carry_out", "all", so_far(state), steps(state)[-1])], into="done")
-    flow.step("replan", lambda state: [crew.job("replan", "none", so_far(state))], into="plans")
+    flow.step("outline", lambda _: [lead.job("outline", "none")], into="plans")
+    flow.step("carry_out", lambda state: [lead.job("carry_out", "all", so_far(state), steps(state)[-1])], into="done")
+    flow.step("replan", lambda state: [lead.job("replan", "none", so_far(state))], into="plans")
     flow.edge("outline", "carry_out")
     flow.edge("carry_out", "replan", when=lambda state: len(state["done"]) < _STEPS)
     flow.edge("replan", "carry_out", when=lambda state: len(steps(state)) > len(state["done"]))

@@ -2,10 +2,10 @@
 
 from assistants.kernel.workflow import Workflow
 from assistants.strategies.children import needed
-from assistants.strategies.crew import Crew
+from assistants.strategies.lead import Lead
 
 
-def plan(crew: Crew) -> Workflow:
+def plan(lead: Lead) -> Workflow:
     flow = Workflow("plan", lambda state: needed(state["outline"]))
-    flow.step("outline", lambda _: [crew.job("outline", "none")])
+    flow.step("outline", lambda _: [lead.job("outline", "none")])
     return flow

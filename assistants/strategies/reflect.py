@@ -6,10 +6,10 @@ import re
 from assistants.kernel.events import Result
 from assistants.kernel.workflow import State, Workflow
 from assistants.strategies.children import needed, notes
-from assistants.strategies.crew import Crew
+from assistants.strategies.lead import Lead
 
 
-def reflect(crew: Crew) -> Workflow:
+def reflect(lead: Lead) -> Workflow:
     def draft(state: State) -> Result:
         return notes(["Draft"], [needed(state["drafts"])])
 
@@ -23,9 +23,9 @@ def reflect(crew: Crew) -> Workflow:
         )
 
     flow = Workflow("reflect", criticised, merge={"drafts": operator.add})
-    flow.step("draft", lambda _: [crew.job("draft", "reading")], into="drafts")
-    flow.step("critique", lambda state: [crew.job("critique", "reading", draft(state))])
-    flow.step("revise", lambda state: [crew.job("revise", "reading", criticised(state))], into="drafts")
+    flow.step("draft", lambda _: [lead.job("draft", "reading")], into="drafts")
+    flow.step("critique", lambda state: [lead.job("critique", "reading", draft(state))])
+    flow.step("revise", lambda state: [lead.job("revise", "reading", criticised(state))], into="drafts")
     flow.edge("draft", "critique")
     flow.edge("critique", "revise", when=worth_revising)
     flow.edge("revise", "critique")

@@ -10,7 +10,7 @@ from assistants.kernel.events import Result
 from assistants.kernel.tools import Context, tool
 from assistants.kernel.workflow import Planned, State, Workflow
 from assistants.strategies.children import items, needed, notes
-from assistants.strategies.crew import Crew
+from assistants.strategies.lead import Lead
 
 _WORKERS = 4
 
@@ -36,9 +36,9 @@ async def read_board(context: Context[Any]) -> str:
     return "\n".join(dict.fromkeys(lines)) or "The board is empty."
 
 
-def swarm(crew: Crew) -> Workflow:
+def swarm(lead: Lead) -> Workflow:
     def first(state: State) -> list[str]:
-        return items(needed(state["divide"]), _WORKERS) or [crew.question]
+        return items(needed(state["divide"]), _WORKERS) or [lead.question]
 
     def posted(state: State) -> list[str]:
         tasks = re.findall(r"(?m)^Task: (.+)", state["board"][0].text) if "board" in state else []
@@ -49,10 +49,10 @@ def swarm(crew: Crew) -> Workflow:
         return notes([*tasks, "The board"], [*state["found"], *state["board"]])
 
     def workers(tasks: list[str], known: Result | None = None) -> list[Planned]:
-        return [crew.job("work", "reading", known, task, [post_to_board, read_board]) for task in tasks]
+        return [lead.job("work", "reading", known, task, [post_to_board, read_board]) for task in tasks]
 
     flow = Workflow("swarm", found, merge={"found": operator.add})
-    flow.step("divide", lambda _: [crew.job("divide", "none")])
+    flow.step("divide", lambda _: [lead.job("divide", "none")])
     flow.step("work", lambda state: workers(first(state)), into="found")
     flow.step("board", lambda _: [(read_board, {})])
     flow.step("follow_up", lambda state: workers(posted(state), found(state)), into="found")

@@ -5,12 +5,12 @@ import re
 from assistants.kernel.events import Result
 from assistants.kernel.workflow import State, Workflow
 from assistants.strategies.children import needed, notes, numbered
-from assistants.strategies.crew import PROMPTS, Crew
+from assistants.strategies.lead import PROMPTS, Lead
 
 _SCORE = re.compile(r"(?m)^[^\d\n]{0,20}(\d)[^\d\n]{1,20}?(\d+(?:\.\d+)?)")
 
 
-def tree(crew: Crew) -> Workflow:
+def tree(lead: Lead) -> Workflow:
     def candidates(state: State) -> list[Result]:
         return [each for each in state["candidate"] if not each.failed] or [needed(state["candidate"])]
 
@@ -24,7 +24,7 @@ def tree(crew: Crew) -> Workflow:
 
     flow = Workflow("tree", best)
     angles = PROMPTS["angles"]["candidate"]
-    flow.step("candidate", lambda _: [crew.job("candidate", "reading", focus=angle) for angle in angles])
-    flow.step("score", lambda state: [crew.job("score", "none", numbered("Candidate", candidates(state)))])
+    flow.step("candidate", lambda _: [lead.job("candidate", "reading", focus=angle) for angle in angles])
+    flow.step("score", lambda state: [lead.job("score", "none", numbered("Candidate", candidates(state)))])
     flow.edge("candidate", "score")
     return flow

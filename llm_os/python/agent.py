@@ -22,10 +22,10 @@ from assistants.kernel.tools import Context, Tool, ToolError
 from assistants.specialists.roles import ORCHESTRATOR, Role
 from assistants.strategies.catalog import strategy_named
 from assistants.strategies.children import report_of
-from llm_os.python.cast import CAST, Cast
 from llm_os.python.given import Form, exchanges, image_address
 from llm_os.python.results import Result
 from llm_os.python.runner import Options, Runner
+from llm_os.python.script_run import SCRIPT_RUN, ScriptRun
 from llm_os.python.tools import tool
 from storage.errors import UserError
 
@@ -78,9 +78,9 @@ class Agent(Runner[str]):
 
     async def work_on(self, task: str, context: Context[Any], *, takes_over: bool = False) -> ev.Result:
         """As a child of the run in hand."""
-        if (cast := CAST.get(None)) is None:
+        if (script := SCRIPT_RUN.get(None)) is None:
             raise ToolError("An Agent can be a tool only of another Agent or of a Workflow.")
-        agent = replace(await asyncio.to_thread(self._built, cast, task, takes_over), hooks=self.hooks)
+        agent = replace(await asyncio.to_thread(self._built, script, task, takes_over), hooks=self.hooks)
         if self.max_steps:
             agent = replace(agent, max_rounds=min(agent.max_rounds, self.max_steps - 1))
         return await report_of(agent if takes_over else replace(agent, reviewer=None), task, context)
@@ -126,10 +126,10 @@ class Agent(Runner[str]):
             return started, history.run_id
         return started.model_copy(update={"earlier": exchanges(history)}), None
 
-    async def _advance(self, journal: Journal, cast: Cast) -> object:
+    async def _advance(self, journal: Journal, script: ScriptRun) -> object:
         started = journal.state.started
         self.strategy = started.strategy
-        return await loop.advance(await asyncio.to_thread(self._built, cast, started.input), journal)
+        return await loop.advance(await asyncio.to_thread(self._built, script, started.input), journal)
 
     async def _complete(self, result: Result, state: RunState) -> None:
         try:
@@ -137,10 +137,10 @@ class Agent(Runner[str]):
         except ValidationError as error:
             raise UserError("That key's stored answer does not fit this response model; choose a new key.") from error
 
-    def _built(self, cast: Cast, task: str, takes_over: bool = False) -> loop.Agent:
+    def _built(self, script: ScriptRun, task: str, takes_over: bool = False) -> loop.Agent:
         form = Form(self.response_model) if self.response_model else None
         instructions = "\n\n".join(filter(None, [self.instructions.strip(), form.instructions if form else ""]))
-        cast.given.append(self.instructions)
+        script.given.append(self.instructions)
         role = Role(
             name="script" if instructions else ORCHESTRATOR.name,
             instructions=instructions or ORCHESTRATOR.instructions,
@@ -148,12 +148,12 @@ class Agent(Runner[str]):
             tools=[each for each in self.tools if isinstance(each, str)],
             skills=self.skills,
         )
-        own = [cast.bound(each) for each in self.tools if isinstance(each, Tool)]
+        own = [script.bound(each) for each in self.tools if isinstance(each, Tool)]
         own += [_delegation(self.team)] * bool(self.team) + [_handing(self.handoffs)] * bool(self.handoffs)
-        agent = (cast.team if self.memory else cast.team.forgetful()).custom(role, own, task, takes_over=takes_over)
+        agent = (script.team if self.memory else script.team.forgetful()).custom(role, own, task, takes_over=takes_over)
         if twice := [name for name, count in Counter(each.name for each in agent.tools).items() if count > 1]:
             raise UserError(f"{self.name} has two tools named {twice[0]}; give one another name.")
-        agent = replace(agent, name=self.name, reviewer=cast.review, fault_in=form.fault_in if form else None)
+        agent = replace(agent, name=self.name, reviewer=script.review, fault_in=form.fault_in if form else None)
         return strategy_named(self.strategy).apply(agent, task)
 
 

@@ -17,9 +17,9 @@ from assistants.kernel.journal import Journal
 from assistants.kernel.state import RunState
 from assistants.kernel.tools import Tool, ToolError, as_text
 from assistants.specialists.toolbox import TOOLS
-from llm_os.python.cast import Cast
 from llm_os.python.results import Result
 from llm_os.python.runner import Runner
+from llm_os.python.script_run import ScriptRun
 from storage.errors import UserError
 
 
@@ -81,13 +81,13 @@ class _Calls(Runner[str]):
     def _started(self, prompt: str) -> tuple[ev.RunStarted, str | None]:
         return ev.RunStarted(agent=self.name, input=prompt), self._last
 
-    async def _advance(self, journal: Journal, cast: Cast) -> None:
+    async def _advance(self, journal: Journal, script: ScriptRun) -> None:
         name, _, arguments = journal.state.started.input.partition(" ")
-        if (tool := cast.team.tool(name)) is None:
+        if (tool := script.team.tool(name)) is None:
             raise ToolError(f"{name} is switched off, or needs a sandbox that this machine lacks.")
         if not journal.state.steps:
             journal.note(ev.CallsPlanned(calls=[ev.Call(id=name, name=name, arguments=arguments)]))
-        await finish_calls([tool], cast.team.resources, journal, ())
+        await finish_calls([tool], script.team.resources, journal, ())
         result = journal.state.steps[0].calls[0].result
         await journal.commit(ev.RunFinished(outcome="done", answer=result_text(result) if result else ""))
 

@@ -10,8 +10,8 @@ from assistants.kernel.hooks import Hook
 from assistants.kernel.journal import Journal
 from assistants.kernel.state import RunState
 from assistants.kernel.tools import as_text
-from llm_os.python.cast import Cast
 from llm_os.python.results import Result
+from llm_os.python.script_run import ScriptRun
 from llm_os.python.session import Session, current
 from llm_os.python.stream import Errand, Stream
 from llm_os.service.queueing import keyed_id
@@ -93,7 +93,7 @@ class Runner(ABC, Generic[Input]):
         """Also the id of the run that it follows on from."""
 
     @abstractmethod
-    async def _advance(self, journal: Journal, cast: Cast) -> object: ...
+    async def _advance(self, journal: Journal, script: ScriptRun) -> object: ...
 
     @abstractmethod
     async def _complete(self, result: Result, state: RunState) -> None:

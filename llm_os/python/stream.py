@@ -16,8 +16,8 @@ from assistants.kernel.journal import Journal
 from assistants.kernel.state import RunState, speaker_of
 from assistants.models.prices import cost_of
 from assistants.specialists.team import Team
-from llm_os.python.cast import CAST, Cast
 from llm_os.python.results import Piece, Result, RunError
+from llm_os.python.script_run import SCRIPT_RUN, ScriptRun
 from llm_os.python.session import Session
 from llm_os.service.core import Account
 from llm_os.service.described import describe
@@ -37,7 +37,7 @@ class Errand:
     account: Account
     run_id: str
     begin: "Callable[[Errand], None]"  # stores the run, or what lets it go on
-    advance: Callable[[Journal, Cast], Awaitable[object]]
+    advance: Callable[[Journal, ScriptRun], Awaitable[object]]
     complete: Callable[[Result, RunState], Awaitable[None]]
     shared: Any
     options: dict[str, Any]  # of the worker's `Script`
@@ -66,17 +66,17 @@ class Stream:
             asyncio.get_running_loop(),
             asyncio.Queue[Piece | None](),
         )
-        casts: list[Cast] = []
+        script_runs: list[ScriptRun] = []
 
         def put(piece: Piece | None) -> None:
             with suppress(RuntimeError):  # the caller's loop has closed
                 loop.call_soon_threadsafe(pieces.put_nowait, piece)
 
         async def advance(journal: Journal, team: Team) -> None:
-            casts.append(Cast(team, loop))
-            CAST.set(casts[-1])
+            script_runs.append(ScriptRun(team, loop))
+            SCRIPT_RUN.set(script_runs[-1])
             journal.shared, journal.watch = errand.shared, _Teller(journal.state, put)
-            await errand.advance(journal, casts[-1])
+            await errand.advance(journal, script_runs[-1])
 
         script, scripts, told = (
             Script(advance, lambda: put(None), **errand.options),
@@ -101,7 +101,7 @@ class Stream:
         self._result, state = await asyncio.to_thread(_result, errand)
         await errand.complete(self.result, state)
         if state.finished and state.finished.outcome != "done":
-            cause = casts[-1].cause if casts else None
+            cause = script_runs[-1].cause if script_runs else None
             raise RunError(state.finished.error or "The run was stopped.", self.result) from cause
         if state.finished and not told:
             yield Piece(self.result.text)

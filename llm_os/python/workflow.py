@@ -22,9 +22,9 @@ from assistants.kernel.tools import ApprovalNeededError, Context, Tool, ToolErro
 from assistants.kernel.workflow import Node, Planned, State, WorkflowError
 from assistants.tools.conversation import ask_user
 from llm_os.python.agent import Agent
-from llm_os.python.cast import CAST, Cast
 from llm_os.python.results import Result
 from llm_os.python.runner import Runner
+from llm_os.python.script_run import SCRIPT_RUN, ScriptRun
 from storage.errors import UserError
 from storage.jobs import LeaseLostError
 
@@ -138,17 +138,17 @@ class Workflow(Runner[str | Mapping[str, Any]]):
     async def _carried_out(
         self, name: str, step: Step, prompt: Text | None, context: Context[Any], state: State, *item: Any
     ) -> ev.Result:
-        cast = CAST.get()
+        script = SCRIPT_RUN.get()
         if isinstance(step, Agent):
-            task = await cast.called(name, partial(_filled, prompt or partial(self._handed_to, name), state, *item))
+            task = await script.called(name, partial(_filled, prompt or partial(self._handed_to, name), state, *item))
             result = await step.work_on(task, context)
             child = context.journal.state.at(context.scope)
             output = step.output_of(speaker_of(child).started.agent, child.answer)
             return result.model_copy(update={"text": _stored(name, output)})
-        cast.own.add(name)
+        script.own.add(name)
         shared = {"context": context} if "context" in inspect.signature(step).parameters else {}
         before = state if item else deepcopy(state)
-        value = await cast.called(name, partial(step, state, *item, **shared))
+        value = await script.called(name, partial(step, state, *item, **shared))
         if value is state and not item:
             value = {key: each for key, each in state.items() if key not in before or before[key] != each}
         text = _stored(name, value)
@@ -173,19 +173,19 @@ class Workflow(Runner[str | Mapping[str, Any]]):
         text = prompt if isinstance(prompt, str) else _stored("The input", dict(prompt))
         return ev.RunStarted(agent=self.name, input=text, structured=text is not prompt, graph=self._flow.graph), None
 
-    async def _advance(self, journal: Journal, cast: Cast) -> None:
+    async def _advance(self, journal: Journal, script: ScriptRun) -> None:
         try:
-            state = await self._flow.run(Context(cast.team.resources, journal, ()), _first(journal.state))
+            state = await self._flow.run(Context(script.team.resources, journal, ()), _first(journal.state))
             text = as_text(_output(journal.state, state))
         except (UserError, WaitingError, LeaseLostError):
             raise
         except Exception as error:
-            cast.cause = error
+            script.cause = error
             raise WorkflowError(
                 f"A condition, a merge rule or `each` raised {type(error).__name__}: {error}"
             ) from error
         verdict = (
-            (await asyncio.to_thread(cast.review, (), journal.state, text))[0] if journal.state.sources() else None
+            (await asyncio.to_thread(script.review, (), journal.state, text))[0] if journal.state.sources() else None
         )
         await journal.commit(ev.RunFinished(outcome="done", answer=text, verdict=verdict))
 

@@ -23,7 +23,7 @@ _THREADS = ThreadPoolExecutor(512, "script")
 
 
 @dataclass
-class Cast:
+class ScriptRun:
     team: Team
     loop: asyncio.AbstractEventLoop  # the caller's, to which the clients that its async functions use may be bound
     given: list[str] = field(default_factory=list)  # instructions
@@ -68,4 +68,4 @@ class Cast:
 
 
 # Of the run in hand, for an agent that is called as a tool.
-CAST: ContextVar[Cast] = ContextVar("cast")
+SCRIPT_RUN: ContextVar[ScriptRun] = ContextVar("script_run")

@@ -20,15 +20,15 @@ Access = Literal["none", "reading", "all"]
 
 
 @dataclass(frozen=True)
-class Crew:
-    lead: Agent
+class Lead:
+    agent: Agent
     question: str
 
     def job(
         self, name: str, access: Access, notes: Result | None = None, focus: str = "", extra: Sequence[Tool] = ()
     ) -> Planned:
         """A job that is tried several times only reads, or each would repeat an effect. The lead acts after them."""
-        lead = self.lead
+        lead = self.agent
         tools = [t for t in lead.tools if t.name not in _LEADS_OWN and (access == "all" or not t.writes)]
         agent = replace(
             lead,
@@ -51,11 +51,11 @@ class Crew:
         return tool(work, name=name), {"focus": focus} if focus else {}
 
 
-def prepared_by(build: Callable[[Crew], Workflow]) -> Callable[[Agent, str], Agent]:
+def prepared_by(build: Callable[[Lead], Workflow]) -> Callable[[Agent, str], Agent]:
     """The workflow's outcome joins the question. The lead then answers as always: streamed, checked and mended."""
 
     def strategy(lead: Agent, question: str) -> Agent:
-        flow = build(Crew(lead, question))
+        flow = build(Lead(lead, question))
 
         async def prepare(context: Context[Any]) -> Result:
             result = await flow.as_child(question, context)
