@@ -1,4 +1,4 @@
-"""Sees one run of a script through, and tells what happens in it."""
+"""Sees one run of a script through, as a stream."""
 
 import asyncio
 import queue
@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from assistants.kernel import events as ev
-from assistants.kernel.context import result_text
 from assistants.kernel.journal import Journal
 from assistants.kernel.state import RunState, speaker_of
 from assistants.models.prices import cost_of
@@ -19,6 +17,7 @@ from assistants.specialists.team import Team
 from llm_os.python.results import Piece, Result, RunError
 from llm_os.python.script_run import SCRIPT_RUN, ScriptRun
 from llm_os.python.session import Session
+from llm_os.python.teller import Teller
 from llm_os.service.core import Account
 from llm_os.service.described import describe
 from llm_os.worker.identity import is_dead
@@ -61,11 +60,8 @@ class Stream:
         if self._begun:
             raise UserError("A stream can be read only once; start another run.")
         self._begun = True
-        errand, loop, pieces = (
-            await asyncio.to_thread(self._errand),
-            asyncio.get_running_loop(),
-            asyncio.Queue[Piece | None](),
-        )
+        errand = await asyncio.to_thread(self._errand)
+        loop, pieces = asyncio.get_running_loop(), asyncio.Queue[Piece | None]()
         script_runs: list[ScriptRun] = []
 
         def put(piece: Piece | None) -> None:
@@ -75,14 +71,11 @@ class Stream:
         async def advance(journal: Journal, team: Team) -> None:
             script_runs.append(ScriptRun(team, loop))
             SCRIPT_RUN.set(script_runs[-1])
-            journal.shared, journal.watch = errand.shared, _Teller(journal.state, put)
+            journal.shared, journal.watch = errand.shared, Teller(journal.state, put)
             await errand.advance(journal, script_runs[-1])
 
-        script, scripts, told = (
-            Script(advance, lambda: put(None), **errand.options),
-            errand.session.worker.scripts,
-            False,
-        )
+        script = Script(advance, lambda: put(None), **errand.options)
+        scripts, told = errand.session.worker.scripts, False
         if scripts.setdefault(errand.run_id, script) is not script:
             raise UserError("That run is under way in this program; wait for it.")
         try:
@@ -153,43 +146,7 @@ def _result(errand: Errand) -> tuple[Result, RunState]:
     facts = {key: report[key] for key in _COPIED}
     facts |= {"usage": state.usage(), "model_calls": len(list(state.replies())), "cost": cost_of(state)}
     facts["approvals"] = [
-        {
-            "tool": state.call_of(asked).call.name,
-            "why": asked.why,
-            "subject": asked.subject,
-        }
+        {"tool": state.call_of(asked).call.name, "why": asked.why, "subject": asked.subject}
         for asked in state.open_approvals()
     ]
     return Result(state.answer, agent=speaker_of(state).started.agent, **facts), state
-
-
-class _Teller:
-    def __init__(self, state: RunState, put: Callable[[Piece], None]) -> None:
-        self._state = state
-        self._put = put
-        self._spoke = False
-
-    def __call__(self, event: ev.Event) -> None:
-        match event:
-            case ev.TextStreamed() if self._speaks(event):
-                if event.reasoning:
-                    self._put(Piece("", "reasoning", detail=event.reasoning))
-                if event.text:
-                    self._spoke = True
-                    self._put(Piece(event.text))
-            case ev.ModelAsked(continues=False) if self._spoke and self._speaks(event):
-                self._spoke = False
-                self._put(Piece("\n\n", "restart"))
-            case ev.CallStarted():
-                call = self._state.call_of(event).call
-                self._put(Piece("", "call", call.name, call.arguments))
-            case ev.CallFinished():
-                call = self._state.call_of(event).call
-                self._put(Piece("", "result", call.name, result_text(event.result)))
-
-    def _speaks(self, event: ev.Event) -> bool:
-        """The run itself speaks, and so does whoever it has handed off to."""
-        return all(
-            self._state.at(event.scope[:depth]).steps[step].calls[call].call.name == "hand_off"
-            for depth, (step, call) in enumerate(event.scope)
-        )
