@@ -1,7 +1,7 @@
 """A document's tables as rows and columns of plain values, for code to work on."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -106,7 +106,8 @@ def _plain_numbers(cells: Sequence[str], mark: str | None) -> tuple[Sequence[str
     notes += [f"in {signs[0]}"] if signs else []
     notes += [f"{'in' if rates == len(filled) else 'partly in'} percent, so 12% is 12"] if rates else []
     notes += [f"{len(odd)} cells are not numbers, such as {odd[0][:30]!r}"] if odd else []
-    plain = [f"{value:f}" if (value := values.get(cell)) is not None else cell * (cell in values) for cell in cells]
+    written = {cell: cell if value is None else f"{value:f}" for cell, value in values.items()}
+    plain = [written.get(cell, "") for cell in cells]
     return plain, "; ".join(notes)
 
 
@@ -134,8 +135,4 @@ def _cells(line: str) -> list[str]:
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
-    def numbered() -> Iterator[str]:
-        for at, name in enumerate(names):
-            yield f"{name or 'column'} {at + 1}" if not name or name in names[:at] else name
-
-    return list(numbered())
+    return [f"{name or 'column'} {at + 1}" if not name or name in names[:at] else name for at, name in enumerate(names)]

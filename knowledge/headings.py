@@ -19,9 +19,8 @@ def is_heading(line: str) -> bool:
     if _NUMBERED.match(line):
         return not line.endswith(("。", "，"))
     initials = [word[0] for word in line.split() if word not in _MINOR and word[0].isalpha()]
-    return (
-        bool(initials) and line[-1] not in ".,;" and line.isascii() | ("’" in line) and all(map(str.isupper, initials))
-    )
+    is_latin = line.isascii() or "’" in line
+    return bool(initials) and line[-1] not in ".,;" and is_latin and all(map(str.isupper, initials))
 
 
 def page_headings(page: Page, outline: Sequence[dict[str, Any]]) -> tuple[str, str]:

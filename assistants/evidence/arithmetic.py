@@ -83,17 +83,15 @@ def _readings(operands: Mapping[str, Operand]) -> Iterator[tuple[dict[str, Decim
     }
     slipped = any(traced and traced.fit and not traced.check.traced for _, traced in operands.values())
     precisions = [shown | exact] if slipped or shown == shown | exact else [shown, shown | exact]
-    for values, negative, in_full in product(
-        precisions, negatives, [False] * (len(scales) < 2) + [True] * bool(scales)
-    ):
-        yield (
-            {
-                name: values[name].scaleb((figure.scale or 0) * (in_full or figure.is_percent))
-                * (-1 if figure.sign == "-" or name in negative else 1)
-                for name, figure in figures.items()
-            },
-            in_full,
-        )
+    # Scale words may be left out only where they are all alike.
+    ways = [False] if not scales else [False, True] if len(scales) == 1 else [True]
+    for values, negative, in_full in product(precisions, negatives, ways):
+        read = {}
+        for name, figure in figures.items():
+            scale = (figure.scale or 0) if in_full or figure.is_percent else 0
+            sign = -1 if figure.sign == "-" or name in negative else 1
+            read[name] = values[name].scaleb(scale) * sign
+        yield read, in_full
 
 
 def _corrected(traced: Traced) -> Check:

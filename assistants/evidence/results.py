@@ -42,9 +42,12 @@ def result_amount(value: Decimal, inputs: Sequence[Traced], constants: Sequence[
     amounts = [each.amount for each in inputs if each.amount]
     of_rates = not divides and all(amount.percent != "no" or amount.fraction for amount in amounts)
     currencies = [amount.currency for amount in amounts if amount.currency]
+    if divides and stated:
+        scales |= {0}  # the scales may cancel out
+    scale_is_known = (divides and stated) or len(stated) == len(fits)
     return Amount(
         abs(value),
-        scales | {0} if divides and stated else scales if len(stated) == len(fits) else None,
+        scales if scale_is_known else None,
         percent="maybe" if 2 in powers or 4 in powers or of_rates else "no",
         fraction=2 not in powers,
         can_be_negative=value <= 0,

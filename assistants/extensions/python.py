@@ -82,10 +82,8 @@ def _tried(kind: str, name: str, load: Callable[[], object]) -> Loaded:
         ]
         return _broken(kind, name, f"{type(error).__name__}{''.join(lines[:1])}: {error}")
     values: Iterable[object] = vars(loaded).values() if isinstance(loaded, ModuleType) else [loaded]
-    tools, hooks = (
-        [each for each in values if isinstance(each, Tool)],
-        [each for each in values if isinstance(each, Hook)],
-    )
+    tools = [each for each in values if isinstance(each, Tool)]
+    hooks = [each for each in values if isinstance(each, Hook)]
     if hooks and kind == "tools":  # where a fault in the file would let everything through
         return Loaded(tools, hooks, [f"{name}: It holds a hook; move that to the hooks folder."])
     if not (tools or hooks):

@@ -100,13 +100,9 @@ class RunState:
                 run.text += event.text
                 run.reasoning += event.reasoning
             case ev.ModelReplied():
-                calls, began = (
-                    [CallState(call) for call in event.reply.calls],
-                    run.asking[0][1].at if run.asking else event.at,
-                )
-                run.steps.append(
-                    Step(event.model, event.reply, calls, "", began, event.at, [seq for seq, _ in run.asking])
-                )
+                calls, requests = [CallState(call) for call in event.reply.calls], [seq for seq, _ in run.asking]
+                began = run.asking[0][1].at if run.asking else event.at
+                run.steps.append(Step(event.model, event.reply, calls, began=began, ended=event.at, requests=requests))
                 run.text, run.reasoning, run.asking = "", "", []
             case ev.CallsPlanned():
                 run.steps.append(Step(None, ev.Reply(calls=event.calls), [CallState(call) for call in event.calls]))

@@ -6,7 +6,7 @@ the edges say what is due next. The state is never stored. On resuming it is wor
 
 import json
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 from typing import Any
@@ -78,7 +78,8 @@ class Workflow:
     def replayed(self, run: RunState, state: State) -> State:
         """The state after the last round that the log holds whole. Nothing is called."""
         walk = self._walk(state)
-        with suppress(*([] if run.finished and run.finished.outcome == "done" else [Exception])):  # its fault is stored
+        is_done = run.finished and run.finished.outcome == "done"
+        with nullcontext() if is_done else suppress(Exception):  # any other run's fault is stored
             state, _ = next(walk)
             for step in takewhile(lambda step: all(call.result for call in step.calls), run.steps):
                 state, _ = walk.send([call.result for call in step.calls if call.result])
@@ -107,10 +108,10 @@ class Workflow:
         except UserError as error:
             result = ev.Result(text=str(error), failed=True)
         if context.journal.state.at(context.scope).finished is None:
-            ending: dict[str, Any] = (
-                {"outcome": "failed", "error": result.text} if result.failed else {"outcome": "done"}
+            error_text = result.text if result.failed else None
+            await context.journal.commit(
+                ev.RunFinished(scope=context.scope, outcome="failed" if result.failed else "done", error=error_text)
             )
-            await context.journal.commit(ev.RunFinished(scope=context.scope, **ending))
         return result
 
     async def _results(

@@ -24,7 +24,7 @@ def gather(database: Database, user_id: str, *, keep: bool) -> None:
         while waiting:
             with database.write() as session:
                 for row in (rows := find(session, user_id)):
-                    row.text = row.text * keep
+                    row.text = row.text if keep else ""
                 session.add_all(rows)
             waiting = len(rows) == _BATCH
 
@@ -68,15 +68,12 @@ def _as_recalled(end: RunFinished) -> str:
 def _pictures(session: Session, user_id: str) -> list[MemoryRow]:
     new = Document.user_id == user_id, Document.status == "ready", ~exists().where(MemoryRow.document_id == Document.id)
     pictures = [each for each in session.scalars(select(Document).where(*new)) if is_picture(each.name)][:_BATCH]
-    return [
-        MemoryRow(
-            user_id=user_id,
-            kind="picture",
-            text="\n".join([each.name, *session.scalars(select(Page.text).where(Page.document_id == each.id))])[
-                :_ANSWER
-            ],
-            document_id=each.id,
-            changed_at=each.created_at,
-        )
-        for each in pictures
-    ]
+    return [_picture(session, each) for each in pictures]
+
+
+def _picture(session: Session, document: Document) -> MemoryRow:
+    pages = session.scalars(select(Page.text).where(Page.document_id == document.id))
+    text = "\n".join([document.name, *pages])[:_ANSWER]
+    return MemoryRow(
+        user_id=document.user_id, kind="picture", text=text, document_id=document.id, changed_at=document.created_at
+    )

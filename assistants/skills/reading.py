@@ -96,16 +96,14 @@ def from_upload(uploaded: Mapping[str, bytes]) -> tuple[Head, dict[str, bytes]]:
     fallback = PurePosixPath(next(iter(uploaded), "")).stem
     if len(uploaded) == 1:
         [(name, content)] = uploaded.items()
-        zipped = zipfile.is_zipfile(BytesIO(content))
-        uploaded = unzipped(content) if zipped else {str(PurePosixPath(name).with_name(_MAIN)): content}
+        is_zip = zipfile.is_zipfile(BytesIO(content))
+        uploaded = unzipped(content) if is_zip else {str(PurePosixPath(name).with_name(_MAIN)): content}
     files = {name: content for each, content in uploaded.items() if _is_shown(name := each.replace("\\", "/"))}
     if len(files) > MAX_FILES or sum(map(len, files.values())) > MAX_BYTES:
         raise UserError(_TOO_BIG)
     main = _main_file(files)
-    inner, head = (
-        main.removesuffix(PurePosixPath(main).name),
-        _head(files.pop(main), PurePosixPath(main).parent.name or fallback),
-    )
+    inner = main.removesuffix(PurePosixPath(main).name)
+    head = _head(files.pop(main), PurePosixPath(main).parent.name or fallback)
     return head, {
         checked_name(name.removeprefix(inner)): each for name, each in files.items() if name.startswith(inner)
     }

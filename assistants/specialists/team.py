@@ -47,8 +47,11 @@ class Team:
         self._staffing = staffing
         self._personal = personal
         self._started = started
-        off = [*started.switched_off, *["remember"] * (not resources.memory.on)]
-        off += ["schedule_task", "ask_user"] * started.scheduled
+        off = list(started.switched_off)
+        if not resources.memory.on:
+            off.append("remember")
+        if started.scheduled:
+            off += ["schedule_task", "ask_user"]
         self._toolbox = Toolbox(staffing.added, off, staffing.needs_approval)
         self._own = {role.name: role for role in personal.assistants}
         resources = self._limited(resources, self._own.get(started.agent, ORCHESTRATOR))  # and so are its specialists
@@ -153,9 +156,10 @@ class Team:
         """Only the lead delegates, so assistants cannot call each other in a circle."""
         profile, files = resources.profile, [name for skill in resources.skills for name in skill.files]
         names = [*role.tools, *(self._toolbox.groups if role is ORCHESTRATOR else ())]
-        names += ["load_skill"] * bool(resources.skills) + ["run_skill_script"] * any(
-            f.endswith(SCRIPTS) for f in files
-        )
+        if resources.skills:
+            names.append("load_skill")
+        if any(name.endswith(SCRIPTS) for name in files):
+            names.append("run_skill_script")
         tools = self._toolbox.each(names)
         if leads and "delegate" in role.tools and self._specialists:
             tools += [self._delegation(), *([self._handing()] if self._own.keys() & self._specialists.keys() else [])]

@@ -25,10 +25,8 @@ def read(path: Path, password: str | None, progress: Progress) -> Reading:
                 loaded = document[index]
                 page = PdfPage(loaded)
                 garbled = page.is_garbled()
-                text, at_edge = (
-                    PageText("" if garbled else page.text(), needs_ocr=garbled or page.is_picture()),
-                    page.in_margins(),
-                )
+                text = PageText("" if garbled else page.text(), needs_ocr=garbled or page.is_picture())
+                at_edge = page.in_margins()
                 loaded.close()
             except pdfium.PdfiumError:
                 text, at_edge = PageText(""), set()

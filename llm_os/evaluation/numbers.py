@@ -40,13 +40,13 @@ def gives(answer: str, expected: Figure, question: str, tolerance: float) -> boo
     asked = _ASKED_SCALE.search(question)
     scale = _SCALES[(asked[1] or asked[2]).lower()] if asked and expected.scale is None else expected.scale or 0
     places = int(expected.value.as_tuple().exponent)
-    rounding = (
-        0 if expected.is_bare and not asked and places >= 0 else Decimal(5).scaleb(places - 1)
-    )  # a count is exact
+    is_count = expected.is_bare and not asked and places >= 0
+    rounding = 0 if is_count else Decimal(5).scaleb(places - 1)
     slack = max(rounding, expected.value * Decimal(str(tolerance)))
 
     def is_right(figure: Figure) -> bool:
-        if figure.sign == "-" if not expected.sign else not (figure.sign or _FALLS.search(answer)):
+        sign_agrees = (figure.sign or _FALLS.search(answer)) if expected.sign else figure.sign != "-"
+        if not sign_agrees:
             return False
         # Where neither says which scale is meant, the digits alone decide.
         as_printed = figure.scale is None or (expected.scale is None and not asked and figure.scale > 0)

@@ -106,10 +106,8 @@ class Agent(Runner[str]):
         variant._history = options.get("history") or ()
         variant._images = [images] if isinstance(images, str | Path | bytes) else images
         variant.tools = self.tools if (tools := options.get("tools")) is None else _tools(tools)
-        variant.strategy, variant.model = (
-            _strategy(options.get("strategy") or self.strategy),
-            options.get("model") or self.model,
-        )
+        variant.strategy = _strategy(options.get("strategy") or self.strategy)
+        variant.model = options.get("model") or self.model
         if response_model:
             variant.response_model = response_model
             variant.handoffs = [copy.copy(each) for each in self.handoffs]
@@ -149,7 +147,10 @@ class Agent(Runner[str]):
             skills=self.skills,
         )
         own = [script.bound(each) for each in self.tools if isinstance(each, Tool)]
-        own += [_delegation(self.team)] * bool(self.team) + [_handing(self.handoffs)] * bool(self.handoffs)
+        if self.team:
+            own.append(_delegation(self.team))
+        if self.handoffs:
+            own.append(_handing(self.handoffs))
         agent = (script.team if self.memory else script.team.forgetful()).custom(role, own, task, takes_over=takes_over)
         if twice := [name for name, count in Counter(each.name for each in agent.tools).items() if count > 1]:
             raise UserError(f"{self.name} has two tools named {twice[0]}; give one another name.")
