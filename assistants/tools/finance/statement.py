@@ -56,49 +56,9 @@ class Statement:
         return next(scale for scale in _SCALES if scale == 0 or all(value % 10**scale == 0 for value in money))
 
     def sources(self) -> list[Source]:
-        name, periods = (
-            f"{self.company.name} ({self.company.ticker})",
-            sorted({p for _, p in self._values}, key=lambda p: p.end),
-        )
-        rows = [[ITEMS[item]["label"], *(self._printed(item, period) for period in periods)] for item in self._items]
-        table = piped(
-            [
-                ["Item", *(f"{period.name}, ended {period.end}" for period in periods)],
-                *(row for row in rows if any(row[1:])),
-            ]
-        )
-        text = "\n".join([f"({self.unit}, except per share; shares in the same scale)", table, *self._notes()])
-        reported = Source(
-            kind="market", title=f"{name} statements, from SEC filings", text=text, url=facts_url(self.company)
-        )
-        lines = [
-            f"{ITEMS[item]['label']} {period.name}: {self._scaled(value.to_date[0])} - {self._scaled(value.to_date[1])}"
-            for (item, period), value in self._values.items()
-            if value.to_date
-        ]
-        if lines:
-            note = f"Not reported alone, and so the year to date less the year to date before ({self.unit}):"
-            reported = reported.model_copy(update={"text": "\n".join([text, note, *lines])})
-        worked = [
-            (ratio, period, found)
-            for ratio in self.ratios
-            for period in self.periods
-            if (found := self.ratio(ratio, period))
-        ]
-        if not worked:
-            return [reported]
-        text = "\n".join(
-            f"{RATIOS[ratio]['label']} {period.name}: {found.formula} = {found.shown}"
-            for ratio, period, found in worked
-        )
-        context = "; ".join(
-            f"{RATIOS[r]['label']} is {RATIOS[r]['formulas'][0].replace('_', ' ')}"
-            for r in dict.fromkeys(r for r, _, _ in worked)
-        )
-        return [
-            reported,
-            Source(kind="measures", title=f"{name} ratios", text=text, context=f"Amounts {self.unit}. {context}."),
-        ]
+        name = f"{self.company.name} ({self.company.ticker})"
+        title, url = f"{name} statements, from SEC filings", facts_url(self.company)
+        return [Source(kind="market", title=title, text=self._text(), url=url), *self._ratio_sources(name)]
 
     def measure(self, name: str, period: Period) -> Worked | None:
         """A line of the statements, or a ratio."""
@@ -166,6 +126,41 @@ class Statement:
         ]
         return {key: value for key in dict.fromkeys(keys) if (value := self.facts.value(*key))}
 
+    def _text(self) -> str:
+        periods = sorted({period for _, period in self._values}, key=lambda period: period.end)
+        rows = [[ITEMS[item]["label"], *(self._printed(item, period) for period in periods)] for item in self._items]
+        header = ["Item", *(f"{period.name}, ended {period.end}" for period in periods)]
+        table = piped([header, *(row for row in rows if any(row[1:]))])
+        lines = [f"({self.unit}, except per share; shares in the same scale)", table, *self._notes()]
+        differences = [
+            f"{ITEMS[item]['label']} {period.name}: {self._scaled(value.to_date[0])} - {self._scaled(value.to_date[1])}"
+            for (item, period), value in self._values.items()
+            if value.to_date
+        ]
+        if differences:
+            note = f"Not reported alone, and so the year to date less the year to date before ({self.unit}):"
+            lines += [note, *differences]
+        return "\n".join(lines)
+
+    def _ratio_sources(self, name: str) -> list[Source]:
+        worked = [
+            (ratio, period, found)
+            for ratio in self.ratios
+            for period in self.periods
+            if (found := self.ratio(ratio, period))
+        ]
+        if not worked:
+            return []
+        text = "\n".join(
+            f"{RATIOS[ratio]['label']} {period.name}: {found.formula} = {found.shown}"
+            for ratio, period, found in worked
+        )
+        context = "; ".join(
+            f"{RATIOS[r]['label']} is {RATIOS[r]['formulas'][0].replace('_', ' ')}"
+            for r in dict.fromkeys(r for r, _, _ in worked)
+        )
+        return [Source(kind="measures", title=f"{name} ratios", text=text, context=f"Amounts {self.unit}. {context}.")]
+
     def _inputs(self, formula: str, period: Period) -> dict[str, tuple[str, Period]]:
         periods = {
             name: self.facts.year_before(period) if name.startswith("last_") else period
@@ -199,8 +194,6 @@ class Statement:
         if left_out := ", ".join(dict.fromkeys(period.name for _, period in self._before_a_split)):
             yield f"Figures per share and shares for {left_out} are left out: never restated for a later split."
         for item in self._items:
-            if (
-                len(tags := list(dict.fromkeys(v.fact.tag for (each, _), v in self._values.items() if each == item)))
-                > 1
-            ):
+            tags = dict.fromkeys(value.fact.tag for (each, _), value in self._values.items() if each == item)
+            if len(tags) > 1:
                 yield f"{ITEMS[item]['label']} changed its tag: {', '.join(tags)}."
