@@ -6,12 +6,11 @@ repeated names and merges calls that share index 0, all of which compatible endp
 
 import json
 import re
-import secrets
 from typing import Any
 
 from assistants.kernel.events import Call, Reply, Usage
 from assistants.kernel.model import OnText
-from assistants.models.text_calls import STARTS_CALL, STARTS_PROTOCOL, answer_start
+from assistants.models.text_calls import STARTS_CALL, STARTS_PROTOCOL, answer_start, new_call_id
 from knowledge.text import storable
 
 _OPEN, _CLOSE = "<think>", "</think>"
@@ -57,7 +56,7 @@ class Assembly:
         ids = set()
         for call in reply.calls:
             if not call.id or call.id in ids:
-                call.id = secrets.token_hex(5)[:9]  # the one form that Mistral accepts
+                call.id = new_call_id()
             ids.add(call.id)
             if call.arguments.strip() in ("", "null"):
                 call.arguments = "{}"

@@ -70,6 +70,11 @@ def in_text(messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> lis
     return plain
 
 
+def new_call_id() -> str:
+    """Nine letters and digits, the one form that Mistral accepts."""
+    return secrets.token_hex(5)[:9]
+
+
 def answer_start(text: str) -> int | None:
     """Where the final answer of the protocol begins, unless an action comes first."""
     final = _FINAL.search(text)
@@ -93,7 +98,7 @@ def with_calls_recovered(reply: Reply, names: Collection[str], *, protocol: bool
         found = [(name, arguments) for name, arguments in found if name in names]
     elif not found:
         found = [(next((name for name in names if name in rest), "unreadable_call"), rest[:2000])]
-    calls = [Call(id=secrets.token_hex(5)[:9], name=name, arguments=arguments) for name, arguments in found]
+    calls = [Call(id=new_call_id(), name=name, arguments=arguments) for name, arguments in found]
     thought = re.sub(r"^\W{0,3}Thought\W{0,3}:", "", rest[: action.start()]).strip() if action else ""
     return reply.model_copy(update={"text": f"{before}{thought}".strip(), "calls": calls}) if calls else reply
 
