@@ -119,7 +119,9 @@ class _Child:
 
     def _memory(self) -> int:
         with suppress(psutil.Error):
-            return int(self._process.memory_info().rss)
+            # On Windows, a virtual environment's python.exe only launches the real one.
+            launched = self._process.children() if psutil.WINDOWS else []
+            return sum(each.memory_info().rss for each in (self._process, *launched))
         return 0
 
 

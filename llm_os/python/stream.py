@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from assistants.kernel.journal import Journal
@@ -114,11 +114,18 @@ class Stream:
 
         future = asyncio.run_coroutine_threadsafe(pump(), _loop())
         try:
-            yield from iter(pieces.get, None)
+            yield from iter(partial(_next_piece, pieces), None)
             future.result()
         finally:
             if future.cancel():
                 ended.wait(_PATIENCE_SECONDS)
+
+
+def _next_piece(pieces: queue.SimpleQueue[Piece | None]) -> Piece | None:
+    """On Windows, Ctrl+C does not end a wait, so each one is short."""
+    while True:
+        with suppress(queue.Empty):
+            return pieces.get(timeout=0.2)
 
 
 @cache

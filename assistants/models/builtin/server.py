@@ -90,7 +90,7 @@ def _serve() -> None:
     import xllamacpp
 
     order = json.loads(sys.stdin.readline())
-    channel = os.fdopen(os.dup(1), "w")
+    channel = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(2, 1)
     params = xllamacpp.CommonParams()
     params.model.path = order["model"]
