@@ -17,10 +17,13 @@ FIRST_SECONDS, WORDS, WORD_SECONDS = 1.0, 100, 0.03
 
 
 async def complete(request):
-    """One call of `calculate`, then an answer that repeats the question in each word, so that a mix-up shows."""
+    """One call of `calculate`, then an answer that repeats the question in each word, so that a mix-up shows.
+
+    A question that starts with "plain" is answered without the call.
+    """
     body = await request.json()
     question = next(each["content"] for each in reversed(body["messages"]) if each["role"] == "user")
-    if body["messages"][-1]["role"] == "tool" or not body.get("tools"):
+    if body["messages"][-1]["role"] == "tool" or question.startswith("plain"):
         whole = stream(*[{"content": f"{question} "}] * WORDS, finish="stop")
     else:
         whole = calling(("calculate", {"expression": "6*7"}))

@@ -156,7 +156,7 @@ class Collections:
         session.merge(Membership(collection_id=collection.id, document_id=document.id))
 
     def _take_out(self, session: Session, collection: Reached, document: Document) -> None:
-        """Its earlier versions go with it."""
+        """Its earlier versions go with it, or one that is added again would be back in."""
         if document.user_id != self._user_id:
             check_editable(collection)
         versions = select(Document.id).where(Document.user_id == document.user_id, Document.name == document.name)

@@ -17,7 +17,7 @@ from knowledge.models.choice import DEFAULT_EMBEDDER, Choice
 from knowledge.models.embedders import Embedder
 from knowledge.sharing import reachable_documents
 from storage.errors import UnavailableError
-from storage.store import Store
+from storage.store import INSTALLATION, Store
 from storage.tables import Document, Job
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class Engine:
         return False
 
     def lost_index(self) -> IndexLostError:
-        self._index = None
+        self._forget_index()
         if not self.store.jobs.find(Job.queue == "tidy", Job.not_before <= time.time()):
             with self.store.database.write() as session:
                 self.store.jobs.ensure(session, "tidy")
@@ -87,8 +87,13 @@ class Engine:
             self.index.probe()
             return self.index.documents()
         except INDEX_FAULTS:
-            self._index = None
+            self._forget_index()
             return None
+
+    def _forget_index(self) -> None:
+        """LanceDB's errors do not tell damage from an outage, so the bucket is asked, and raises if it is out."""
+        self._index = None
+        self.store.files.exists(INSTALLATION)
 
     def _still_ready(self, ids: set[str]) -> bool:
         """One may have been deleted since it was listed."""

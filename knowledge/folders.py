@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -41,10 +41,10 @@ def names_for(paths: Sequence[Path]) -> dict[Path, str]:
         depth.update({path: depth[path] + 1 for path in clashing})
 
 
-def add_file(library: Library, path: Path, name: str, password: str | None = None) -> Added:
+def add_file(library: Library, path: Path, name: str, password: str | None = None, into: Collection[str] = ()) -> Added:
     try:
         check_size(path.stat().st_size)
-        return library.add(name, path.read_bytes(), password)
+        return library.add(name, path.read_bytes(), password, into=into)
     except OSError as error:
         raise UserError(f"The file cannot be opened ({error.strerror}); check its path.") from error
 
@@ -80,8 +80,8 @@ def sync(engine: Engine, job: Job) -> None:
     problems = []
     for relative in sorted(changed) + sorted(copies - changed):
         try:
-            added = add_file(library, present[relative], name := f"{root.name}/{relative}")
-            library.collections.put(added.document.id, [root.name or "Folder"])
+            into = [library.collections.create(root.name or "Folder").id]
+            added = add_file(library, present[relative], name := f"{root.name}/{relative}", into=into)
             if added.document.name != name:
                 drop(relative)
             known[relative] = stamps[relative]

@@ -5,17 +5,18 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal
 
 from sqlalchemy import ColumnElement, Select, bindparam, delete, exists, or_, select
 from sqlalchemy.orm import Session, aliased, undefer
 
-from knowledge.collection import Collections
+from knowledge.collection import Collections, check_editable
 from knowledge.engine import Engine
 from knowledge.glossary import Glossary
 from knowledge.isolation import isolated
-from knowledge.sharing import reachable_documents
+from knowledge.sharing import reachable_documents, seen_by_others
 from knowledge.text import storable
 from storage.errors import NotAllowedError, NotFoundError, UserError
 from storage.tables import Document, Job, Membership, Page, User
@@ -70,25 +71,20 @@ class Library:
             within = [each.id for each in self.documents([each.id for each in self.limited_to(within).documents()])]
         return self.limited_to([*within, *beside] or ["nothing"])
 
-    def add(self, name: str, content: bytes, password: str | None = None, url: str | None = None) -> Added:
-        """Stores the file and queues it for reading. Once read, it replaces any document of the same name."""
-        check_size(len(content))
-        store = self._store
-        with store.lock("blobs"):
-            blob = store.blobs.put(content)
-            with store.database.write() as session:
-                document = session.scalar(self._mine().where(Document.blob == blob))
-                if document and not document.superseded and not document.error:
-                    return Added(document, duplicate=True)
-                if document and document.name != name:  # an old version comes back as a document of its own
-                    session.execute(delete(Membership).where(Membership.document_id == document.id))
-                document = document or Document(user_id=self._user_id, blob=blob, size=len(content))
-                document.name, document.superseded, document.created_at = storable(name), False, time.time()
-                document.url = url
-                session.add(document)
-                session.flush()
-                self._queue(session, document, password)
-        return Added(document, duplicate=False)
+    def add(
+        self, name: str, content: bytes, password: str | None = None, url: str | None = None, into: Collection[str] = ()
+    ) -> Added:
+        """Stores the file, puts it in the collections with these ids, and queues it for reading.
+
+        Once read, it replaces any document of the same name. One that others can see is replaced only by a file that
+        is meant for one of its collections; any other gets a name of its own, and stays private.
+        """
+        for collection_id in into:
+            check_editable(self.collections.get(collection_id))
+        added = self._stored(name, content, password, url, into)
+        for collection_id in into:
+            self.collections.add(collection_id, added.document.id)
+        return added
 
     def replace(self, document_id: str, file_name: str, content: bytes) -> Added:
         """A new version, which keeps the document's name and collections."""
@@ -96,7 +92,7 @@ class Library:
             name = self._own(session, document_id).name
         if PurePath(file_name).suffix.lower() != PurePath(name).suffix.lower():
             raise UserError(f"{name} can be replaced only by a file of the same type; add this one beside it.")
-        return self.add(name, content)
+        return self._stored(name, content, None, None, None)
 
     def retry(self, document_id: str, password: str | None = None) -> None:
         with self._store.database.write() as session:
@@ -227,6 +223,30 @@ class Library:
             password = self._store.vault.open(document.sealed_password)
             return isolated(partial(pdf_grids, path, password, [page.number for page in pages]))
 
+    def _stored(
+        self, name: str, content: bytes, password: str | None, url: str | None, into: Collection[str] | None
+    ) -> Added:
+        """With None for `into`, it replaces its namesake whoever can see that."""
+        check_size(len(content))
+        store = self._store
+        with store.lock("blobs"):
+            blob = store.blobs.put(content)
+            with store.database.write() as session:
+                document = session.scalar(self._mine().where(Document.blob == blob))
+                if document and not document.superseded and not document.error:
+                    return Added(document, duplicate=True)
+                if into is not None:
+                    name = free_name(storable(name), seen_by_others(session, self._user_id, beside=into))
+                if document and document.name != name:  # an old version comes back as a document of its own
+                    session.execute(delete(Membership).where(Membership.document_id == document.id))
+                document = document or Document(user_id=self._user_id, blob=blob, size=len(content))
+                document.name, document.superseded, document.created_at = storable(name), False, time.time()
+                document.url = url
+                session.add(document)
+                session.flush()
+                self._queue(session, document, password)
+        return Added(document, duplicate=False)
+
     def _mine(self) -> Select[Document]:
         return select(Document).where(Document.user_id == self._user_id)
 
@@ -263,6 +283,11 @@ class Library:
 
 def _hold_up(job: Job | None) -> tuple[str, float]:
     return (job.note, job.not_before) if job else ("", 0)
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    stem, suffix = name.removesuffix(PurePath(name).suffix), PurePath(name).suffix
+    return next(each for n in count(1) if (each := name if n == 1 else f"{stem} ({n}){suffix}") not in taken)
 
 
 def check_size(size: int) -> None:

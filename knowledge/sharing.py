@@ -1,5 +1,7 @@
 """Who may reach which collections and documents. Every query asks anew, so a share that is taken back ends at once."""
 
+from collections import abc
+
 from sqlalchemy import BindParameter, ColumnElement, Select, delete, or_, select
 from sqlalchemy.orm import Session
 
@@ -17,7 +19,15 @@ def reachable_collections(user: UserRef) -> ColumnElement[bool]:
 
 
 def reachable_documents(user: UserRef) -> ColumnElement[bool]:
-    return or_(Document.user_id == user, Document.id.in_(_members(user)))
+    """Of others', only the present version, since a file may have been replaced to take something out of it."""
+    return or_(Document.user_id == user, Document.id.in_(_members(user)) & ~Document.superseded)
+
+
+def seen_by_others(session: Session, user_id: str, beside: abc.Collection[str]) -> set[str]:
+    """The names of the user's documents that are in a shared collection, and in none of those `beside`."""
+    names = select(Document.name).join(Membership).where(Document.user_id == user_id, ~Document.superseded)
+    shared = set(session.scalars(names.where(Membership.collection_id.in_(select(Share.collection_id)))))
+    return shared and shared - set(session.scalars(names.where(Membership.collection_id.in_(beside))))
 
 
 def withdraw_outsiders(session: Session, collection_id: str) -> None:

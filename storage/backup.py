@@ -12,9 +12,10 @@ import time
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from random import uniform
 
 from sqlalchemy import URL, Connection, delete, func, insert, select, update
 
@@ -23,13 +24,13 @@ from storage.database import Database
 from storage.errors import NotFoundError, UserError
 from storage.files import write_atomically
 from storage.store import INSTALLATION, Store
-from storage.tables import Base, Conversation, Document, Job, Preference, Presence, User
+from storage.tables import UNFINISHED, Base, Conversation, Document, Job, Login, Preference, Presence, Run, User
 from storage.vault import KEY_FILE
 
 FORMAT = 1
 _MANIFEST, _ROWS = "llm-os-backup.json", "llm-os.db"
 _ADDED = ("glossaries", "skills", "tools", "hooks", "mcp.json")  # in the data folder
-_TABLES = [table for table in Base.metadata.sorted_tables if table is not Presence.__table__]
+_TABLES = [table for table in Base.metadata.sorted_tables if table not in (Presence.__table__, Login.__table__)]
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,10 @@ class Contents:
 
 def back_up(store: Store, path: Path) -> Contents:
     """The rows are those of one moment, and no blob is erased until all of theirs are copied."""
-    if path.exists() and not _is_backup(path):
-        raise UserError(f"{path} exists and is not a backup; choose another name.")
+    if path.exists() and _made_of(path) != store.id:
+        raise UserError(
+            f"{path} exists and is not a backup of the data in use; check LLM_OS_HOME, or choose another name."
+        )
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".llm-os-") as folder, store.lock("erasing"):
             with _sqlite(Path(folder, _ROWS)) as copy:
@@ -58,8 +61,18 @@ def back_up(store: Store, path: Path) -> Contents:
                 archive.writestr(KEY_FILE, b"\n".join(store.vault.keys()))
                 for file in _added_files(store.home):
                     archive.write(file, f"added/{file.relative_to(store.home).as_posix()}")
-                facts = {"format": FORMAT, "at": time.time(), "rows": _hash_of(Path(folder, _ROWS)), "missing": missing}
+                facts = {
+                    "format": FORMAT,
+                    "of": store.id,
+                    "at": time.time(),
+                    "rows": _hash_of(Path(folder, _ROWS)),
+                    "missing": missing,
+                }
                 archive.writestr(_MANIFEST, json.dumps(facts))
+            if missing and path.exists():
+                raise UserError(
+                    f"{len(missing)} stored files are missing, and {path} may hold them; choose another name."
+                )
             with made.open("r+b") as written:
                 os.fsync(written.fileno())
             made.replace(path)
@@ -119,6 +132,10 @@ def _replace_rows(store: Store, source: Connection) -> None:
                 sequence = func.pg_get_serial_sequence(table.name, column.name)
                 highest = func.greatest(func.max(column), func.nextval(sequence))
                 target.execute(select(func.setval(sequence, highest)).select_from(table))
+        # A server that is running may remember how these ended, and knows a run by its id and this time.
+        target.execute(
+            update(Run).where(Run.status.in_(UNFINISHED)).values(created_at=Run.created_at + uniform(0.001, 0.002))
+        )
         target.execute(delete(Job).where(Job.kind == "download"))
         target.execute(update(Job).values(worker=None))
         target.execute(
@@ -184,5 +201,7 @@ def _hash_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _is_backup(path: Path) -> bool:
-    return zipfile.is_zipfile(path) and zipfile.Path(path, _MANIFEST).exists()
+def _made_of(path: Path) -> str | None:
+    with suppress(OSError, zipfile.BadZipFile, KeyError, ValueError), zipfile.ZipFile(path) as archive:
+        return str(json.loads(archive.read(_MANIFEST))["of"])
+    return None

@@ -74,7 +74,7 @@ def _explained() -> Iterator[None]:
         yield
     except BaseError as error:
         cause = re.search(r"<Message>(.*?)</Message>", str(error))
-        said = cause[1] if cause else str(error).partition("\n")[0][:300]
+        said = cause[1] if cause else re.sub(r"https?://\S+", "…", str(error).partition("\n")[0])[:300]
         raise UnavailableError(
             f"The bucket cannot be used ({said}); check LLM_OS_STORAGE_URL and the AWS_ variables."
         ) from error

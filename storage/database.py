@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -109,6 +110,18 @@ class Database:
         """Empties SQLite's write-ahead log, the last place that holds deleted rows."""
         with _explained(), self._turn, self.engine.connect() as connection:
             self._pragma(connection, "wal_checkpoint(TRUNCATE)")
+
+    def set_aside_if_damaged(self) -> None:
+        """SQLite's alone. The file is kept, under another name."""
+        try:
+            with self.engine.connect() as connection:
+                damaged = connection.scalar(text("PRAGMA quick_check(1)")) != "ok"
+        except DatabaseError as error:
+            damaged = type(error) is DatabaseError
+        self.engine.dispose()
+        path, stamp = Path(self.engine.url.database or ""), f"{time.time():.0f}"
+        for file in path.parent.glob(f"{path.name}*") if damaged else ():
+            file.rename(file.with_name(f"damaged-{stamp}-{file.name}"))
 
     def _is_current(self) -> bool:
         """Asked without Alembic, which takes a fifth of a command's time to import."""

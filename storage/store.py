@@ -14,7 +14,7 @@ from storage.database import Database
 from storage.errors import UserError, missing_extra
 from storage.files import Files, LocalFiles
 from storage.jobs import Jobs
-from storage.tables import Preference, User, new_id
+from storage.tables import Conversation, Document, Preference, User, new_id
 from storage.vault import Vault
 
 INSTALLATION = "installation"  # names a preference and a file, which hold the same id
@@ -25,7 +25,10 @@ LockName = Literal["open", "blobs", "erasing", "index"]
 
 
 class Store:
-    def __init__(self, home: Path, database_url: str | None = None, storage_url: str | None = None) -> None:
+    def __init__(
+        self, home: Path, database_url: str | None = None, storage_url: str | None = None, *, restoring: bool = False
+    ) -> None:
+        """For `restoring`, a damaged or empty database is opened even beside the files of the one that was lost."""
         self.home = home
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -33,8 +36,10 @@ class Store:
             self.files = _bucket(storage_url) if storage_url else LocalFiles(home)
             self.blobs = Blobs(self.files)
             with self.lock("open"):
+                if restoring and not database_url:
+                    self.database.set_aside_if_damaged()
                 self.database.migrate()
-                self.id = self._pair(apart=bool(database_url or storage_url))
+                self.id = self._pair(apart=bool(database_url or storage_url), restoring=restoring)
                 self.vault = Vault(self.files)
         except OSError as error:
             if storage_url and isinstance(error, FileNotFoundError):
@@ -49,27 +54,35 @@ class Store:
         """Shuts out every other thread and process, on any machine. It is let go if its holder dies."""
         return FileLock(self.home / f"{name}.lock") if self.database.is_sqlite else self.database.lock(name)
 
-    def _pair(self, *, apart: bool) -> str:
+    def _pair(self, *, apart: bool, restoring: bool) -> str:
         """Files that no row refers to are erased, so a database must never be opened with another's files."""
         with self.database.read() as session:
             known = session.scalar(select(Preference.value).where(Preference.name == INSTALLATION))
+            is_empty = restoring and not any(session.scalar(select(t.id).limit(1)) for t in (Document, Conversation))
             is_new = session.scalar(select(User.id).limit(1)) is None
         marked = self.files.read(INSTALLATION).decode().strip() if self.files.exists(INSTALLATION) else None
         if known and known == marked:
             return known
         if ((known and marked) or is_new) and any(self.blobs.digests()):
+            if is_empty:  # they stay unpaired until the restore has succeeded
+                self.files.write(INSTALLATION, (marked := marked or new_id()).encode())
+                self._note(new_id())
+                return marked
             raise UserError(
                 "The stored files belong to another database; check LLM_OS_DATABASE_URL, LLM_OS_STORAGE_URL and "
-                "LLM_OS_HOME. To move data, use `llm-os backup` and `llm-os restore`."
+                "LLM_OS_HOME. If that database is lost, run `llm-os restore FILE --yes`."
             )
         if known and apart and not is_new:
             raise UserError(
                 "This database keeps its files somewhere else; give every process the same LLM_OS_STORAGE_URL."
             )
         self.files.write(INSTALLATION, (known := known or new_id()).encode())
-        with self.database.write() as session:
-            session.merge(Preference(name=INSTALLATION, value=known))
+        self._note(known)
         return known
+
+    def _note(self, installation: str) -> None:
+        with self.database.write() as session:
+            session.merge(Preference(name=INSTALLATION, value=installation))
 
 
 def _bucket(url: str) -> Files:

@@ -8,6 +8,7 @@ from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, St
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 RunStatus = Literal["queued", "running", "waiting", "done", "failed", "cancelled"]
+UNFINISHED = ("queued", "running", "waiting")
 # "scanning" is a document that has no text until OCR gives it some.
 DocumentStatus = Literal["reading", "scanning", "ready", "locked", "failed"]
 MemoryKind = Literal["fact", "episode", "picture", "recording", "notes"]
@@ -130,8 +131,6 @@ class Conversation(Base):
     # Begun by a script, so it shows in Activity, and neither among the chats nor in memory.
     scripted: Mapped[bool] = mapped_column(default=False, server_default=false())
     unread: Mapped[bool] = mapped_column(default=False, server_default=false())  # a scheduled task has reported
-    # A hash of the messages as an OpenAI-compatible client holds them, by which its next request is known.
-    transcript: Mapped[str | None] = mapped_column(index=True)
     updated_at: Mapped[Now]
 
 
@@ -157,6 +156,8 @@ class Run(Base):
     conversation_id: Mapped[str] = mapped_column(ForeignKey("conversations.id", ondelete="CASCADE"))
     position: Mapped[int]
     status: Mapped[RunStatus] = mapped_column(String(16), default="queued")
+    # A hash of the messages as an OpenAI-compatible client holds them after it, by which its next request is known.
+    transcript: Mapped[str | None] = mapped_column(index=True)
     created_at: Mapped[Now]
     __table_args__ = (UniqueConstraint("conversation_id", "position"),)
 

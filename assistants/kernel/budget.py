@@ -1,6 +1,5 @@
 """What a run may use, together with all its child runs."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -18,7 +17,7 @@ class Budget:
     dollars: float | None = None
     price: Price = lambda _model, _usage: None
     for_each: bool = False  # each child of the run has this much to itself, and only the dollars are shared
-    allowed_tokens: float = math.inf  # for the whole tree, whatever `for_each` says
+    quota: Callable[[], Limit | None] = lambda: None  # what the user has used up, in this run and all others
 
     def reached(self, whole: RunState, scope: Scope = ()) -> Limit | None:
         state = whole.at(scope[:1] if self.for_each else ())
@@ -29,8 +28,6 @@ class Budget:
             return "time"
         if sum(reply.usage.total for _, reply in replies) >= self.tokens:
             return "tokens"
-        if self.allowed_tokens < math.inf and whole.usage().total >= self.allowed_tokens:
-            return "tokens"
         if self.dollars is not None and sum(self.price(m, r.usage) or 0 for m, r in whole.replies()) >= self.dollars:
             return "cost"
-        return None
+        return self.quota()

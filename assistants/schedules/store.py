@@ -1,8 +1,7 @@
 """One user's scheduled tasks. Each has a job that is due at its next time."""
 
 import time
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -10,17 +9,21 @@ from sqlalchemy.orm import Session
 from assistants.schedules.timing import checked_cron, checked_zone, next_after, server_zone
 from storage.errors import ConflictError, NotFoundError
 from storage.store import Store
-from storage.tables import Schedule, User, new_id
+from storage.tables import Conversation, Schedule, User, new_id
 
 MAX_SCHEDULES = 50
+_OPTIONS = ("model", "assistant", "switched_off", "within")
 
 
 class Schedules:
-    def __init__(self, store: Store, user: User, checked: Callable[[str], str]) -> None:
+    def __init__(
+        self, store: Store, user: User, checked: Callable[[str], str], check_strategy: Callable[[str], object]
+    ) -> None:
         """`checked` gives a question as it may be stored."""
         self._store = store
         self._user = user
         self._checked = checked
+        self._check_strategy = check_strategy
 
     @property
     def time_zone(self) -> str:
@@ -40,9 +43,10 @@ class Schedules:
         cron: str,
         time_zone: str | None = None,
         strategy: str = "react",
-        options: Mapping[str, Any] | None = None,
+        like: str | None = None,
     ) -> Schedule:
-        """The same task at the same times is not added twice."""
+        """The same task at the same times is not added twice. `like` is a conversation whose settings it takes."""
+        self._check_strategy(strategy)
         wanted = self._checked(question), checked_cron(cron), checked_zone(time_zone or self.time_zone), strategy
         with self._store.database.write() as session:
             held = self._all(session)
@@ -50,7 +54,9 @@ class Schedules:
             if schedule is None:
                 if len(held) >= MAX_SCHEDULES:
                     raise ConflictError(f"You have {MAX_SCHEDULES} scheduled tasks, the limit; delete one first.")
-                session.add(schedule := Schedule(id=new_id(), user_id=self._user.id, options=dict(options or {})))
+                chat = session.get(Conversation, like) if like else None
+                options = {name: getattr(chat, name) for name in _OPTIONS} if chat else {}
+                session.add(schedule := Schedule(id=new_id(), user_id=self._user.id, options=options))
                 schedule.question, schedule.cron, schedule.time_zone, schedule.strategy = wanted
             self._plan(session, schedule, paused=False)
         return schedule
@@ -66,6 +72,8 @@ class Schedules:
         paused: bool | None = None,
     ) -> Schedule:
         """Times that passed during a pause are not made up for."""
+        if strategy is not None:
+            self._check_strategy(strategy)
         changes = {
             "question": None if question is None else self._checked(question),
             "cron": None if cron is None else checked_cron(cron),

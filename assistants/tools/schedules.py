@@ -27,12 +27,11 @@ async def schedule_task(
     time_zone: Annotated[str, Field(description="An IANA name. Leave it out for the user's own.")] = "",
 ) -> str:
     """Repeat a task at set times, when the user asks for that. The results go to a conversation of their own."""
-    schedules, started = context.resources.schedules, context.journal.state.started
+    schedules, chat = context.resources.schedules, context.resources.desk.workspace.conversation_id
     cron, zone = checked_cron(cron), checked_zone(time_zone or schedules.time_zone)
     if not context.approved and has_read_outside_text(context.journal):
         raise ApprovalNeededError(f"{in_words(cron, zone)}\n{task}", "schedule")
-    options = {"switched_off": started.switched_off, "within": started.within}
-    return f"Scheduled: {described(await asyncio.to_thread(schedules.add, task, cron, zone, options=options))}"
+    return f"Scheduled: {described(await asyncio.to_thread(schedules.add, task, cron, zone, like=chat))}"
 
 
 @tool

@@ -16,13 +16,13 @@ from llm_os.api.chat_request import ChatRequest, Message, transcript_of
 from llm_os.api.errors import ApiError, explained
 from llm_os.api.gate import Caller
 from llm_os.api.runs import EVENTS, IdempotencyKey
-from llm_os.service.conversations import Options
+from llm_os.service.conversations import Options, options_of
 from llm_os.service.core import Account
 from llm_os.service.described import describe
 from llm_os.service.following import follow
 from llm_os.service.narration import Narrator, footer
-from llm_os.service.replying import asking, reply_or_ask
-from storage.errors import UserError
+from llm_os.service.replying import asking, is_decision, reply_or_ask
+from storage.errors import ConflictError, UserError
 from storage.tables import Run
 
 router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"])
@@ -58,7 +58,10 @@ async def complete(account: Caller, request: ChatRequest, idempotency_key: Idemp
     completion = await run_in_threadpool(_start, account, request, idempotency_key)
     if request.stream:
         return EventSourceResponse(completion.chunks(), sep="\n")
-    return JSONResponse(await completion.whole())
+    try:
+        return JSONResponse(await completion.whole())
+    except UserError as error:
+        raise ApiError(502, "run_failed", f"{error} The run goes on in the app, if it can.") from error
 
 
 def _start(account: Account, request: ChatRequest, key: str | None) -> "_Completion":
@@ -66,10 +69,21 @@ def _start(account: Account, request: ChatRequest, key: str | None) -> "_Complet
     *before, last = request.spoken()
     question = last.text or ("What is in this picture?" if terms.images else "")
     ask = partial(conversations.ask, question, strategy=request.strategy)
-    if before and (known := conversations.with_transcript(transcript_of(request.model, before))):
-        go_on = partial(ask, known.id, terms=replace(terms, earlier=()))
-        return _Completion(account, request, *reply_or_ask(conversations, known.id, question, go_on))
-    return _Completion(account, request, ask(options=Options(assistant=assistant), terms=terms), 0)
+    known = conversations.with_transcript(transcript_of(request.model, before)) if before else []
+    if len(known) > 1:  # chats that began alike
+        known = [run for run in known if conversations.state(run.id).started.instructions == terms.instructions]
+        known = [run for run in known if run.status == "waiting"][:1] or known
+    if before and is_decision(before[-1].text, question) and [run.status for run in known] != ["waiting"]:
+        raise ConflictError("That has already been decided, or the answer was stopped.")
+    options = Options(assistant=assistant)
+    if len(known) == 1:
+        [run] = known
+        later = [each for each in conversations.recent_runs(None, run.conversation_id) if each.position > run.position]
+        if all(each.status in ("failed", "cancelled") for each in later):
+            go_on = partial(ask, run.conversation_id, terms=replace(terms, earlier=()))
+            return _Completion(account, request, *reply_or_ask(conversations, run.conversation_id, question, go_on))
+        options = options_of(conversations.get(run.conversation_id))
+    return _Completion(account, request, ask(options=options, terms=terms), 0)
 
 
 @dataclass(frozen=True)
@@ -120,7 +134,7 @@ class _Completion:
         waits = map(asking, state.open_approvals())
         text = narrator.more(state) + narrator.add(footer(state, runs) if end else next(waits, ""))
         messages = [*self.request.spoken(), Message(role="assistant", content=narrator.said)]
-        conversations.note_transcript(self.run.conversation_id, transcript_of(self.request.model, messages))
+        conversations.note_transcript(self.run.id, transcript_of(self.request.model, messages))
         report = describe(self.run, runs)
         own = {name: report[name] for name in ("run_id", "conversation_id", "status", "answer", "citations", "checks")}
         return text, "length" if end and end.truncated else "stop", {"usage": _usage(state.usage()), "llm_os": own}

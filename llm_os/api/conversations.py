@@ -58,6 +58,8 @@ def _options(account: Account, given: ConversationSettings, present: Options) ->
         known = {*account.assistants.tool_names(), *SPECIALISTS, *(role.name for role in account.assistants.all())}
         if unknown := {*given.switched_off} - known:
             raise UserError(f"There is no tool or specialist named {min(unknown)}; /api/status lists them.")
+    for each in {*given.within} - {collection.id for collection in account.library.collections.all()}:
+        account.library.document(each)
     if given.assistant:
         changes["assistant"] = account.assistants.named(given.assistant).name
     return replace(present, **changes)
@@ -89,8 +91,11 @@ def get_conversation(account: Caller, conversation_id: str) -> ConversationShown
 @router.patch("/{conversation_id}")
 def change_conversation(account: Caller, conversation_id: str, given: ConversationChange) -> ConversationShown:
     conversations = account.conversations
-    conversations.configure(conversation_id, _options(account, given, options_of(conversations.get(conversation_id))))
-    if "title" in given.model_fields_set:
+    options = _options(account, given, options_of(conversations.get(conversation_id)))
+    if "title" in given.model_fields_set and not given.title.strip():
+        raise UserError("The title is empty; type one.")
+    conversations.configure(conversation_id, options)
+    if given.title:
         conversations.rename(conversation_id, given.title)
     if "unread" in given.model_fields_set:
         conversations.mark(conversation_id, unread=given.unread)

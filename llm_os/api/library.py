@@ -11,7 +11,7 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
-from knowledge.collection import Access, check_editable
+from knowledge.collection import Access
 from knowledge.library import MAX_QUERY_CHARACTERS, Library
 from llm_os.api.downloads import attachment
 from llm_os.api.gate import Caller, Server
@@ -101,15 +101,14 @@ def add_document(
     password: Annotated[Text, Form(description="For a protected PDF.")] = "",
     collection_id: Annotated[Text, Form()] = "",
 ) -> DocumentAdded:
-    """Returns once the file is stored. When it has been read, it replaces any of yours that has its name."""
+    """Returns once the file is stored. When it has been read, it replaces any of yours that has its name.
+
+    One that you share is replaced only if its collection is named; otherwise the new file gets another name.
+    """
     library = account.library
-    if collection_id:
-        check_editable(library.collections.get(collection_id))
     if not 0 < len(name := (file.filename or "").strip()) <= 500:
         raise UserError("The file needs a name of 1 to 500 characters; send one with it.")
-    added = library.add(name, file.file.read(), password or None)
-    if collection_id:
-        library.collections.add(collection_id, added.document.id)
+    added = library.add(name, file.file.read(), password or None, into=[collection_id] if collection_id else [])
     return DocumentAdded(**dict(_shown(library, [added.document])[0]), duplicate=added.duplicate)
 
 

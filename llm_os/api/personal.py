@@ -6,7 +6,6 @@ from fastapi import APIRouter, Path, Query
 from pydantic import Field
 
 from assistants.memory.store import MAX_FACT
-from assistants.strategies.catalog import strategy_named
 from llm_os.api.gate import Caller
 from llm_os.api.runs import RunListed, Strategy, listed
 from llm_os.api.shapes import Given, Limit, Offset, Shown, Text
@@ -91,14 +90,11 @@ def list_schedules(account: Caller) -> list[ScheduleShown]:
 
 @router.post("/schedules", status_code=201, tags=["schedules"])
 def create_schedule(account: Caller, new: NewSchedule) -> ScheduleShown:
-    strategy_named(new.strategy)
     return ScheduleShown.model_validate(account.schedules.add(new.question, new.cron, new.time_zone, new.strategy))
 
 
 @router.patch("/schedules/{schedule_id}", tags=["schedules"])
 def change_schedule(account: Caller, schedule_id: str, change: ScheduleChange) -> ScheduleShown:
-    if change.strategy is not None:
-        strategy_named(change.strategy)
     return ScheduleShown.model_validate(account.schedules.change(schedule_id, **dict(change)))
 
 

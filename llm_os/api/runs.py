@@ -23,9 +23,8 @@ from llm_os.service.conversations import MAX_QUESTION, Conversations, Terms
 from llm_os.service.core import Account
 from llm_os.service.described import describe
 from llm_os.service.following import follow
-from llm_os.service.queueing import UNFINISHED
 from storage.errors import ConflictError, UserError
-from storage.tables import Run, RunStatus
+from storage.tables import UNFINISHED, Run, RunStatus
 
 router = APIRouter(prefix="/api/runs", tags=["runs"])
 

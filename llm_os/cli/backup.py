@@ -30,8 +30,11 @@ def backup(call: Invocation, file: Path) -> None:
 @invoked
 def restore(call: Invocation, file: Path, yes: bool) -> None:
     """Bring back a backup, here or into a cluster. Returns once its documents can be searched by keyword."""
+    from llm_os.service.core import Service
+    from llm_os.settings import load_settings
     from storage.backup import holds_data
 
+    call.service = Service(load_settings(), restoring=yes)
     store = call.service.store
     if holds_data(store) and not yes:
         if not sys.stdin.isatty():

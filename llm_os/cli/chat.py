@@ -85,7 +85,7 @@ class _Talk:
             case ["/strategy", name]:
                 strategy_named(name)
                 self._strategy = name
-            case [command, *_] if command[0] == "/" and command[1:].isalpha():
+            case [command] if command[0] == "/":
                 self._terminal.note(_HELP)
             case _:
                 self._ask(line)

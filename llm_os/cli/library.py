@@ -26,20 +26,15 @@ def add(
     call: Invocation, targets: tuple[str, ...], no_vectors: bool, password: str | None, collections: tuple[str, ...]
 ) -> None:
     """Add files, folders and web pages to the library."""
-    from knowledge.collection import check_editable
+    from knowledge.text import storable
 
     library, store = call.account.library, call.service.store
-    for each in library.collections.all() if collections else ():
-        if each.name in collections:
-            check_editable(each)
+    into = [library.collections.create(name).id for name in collections]
     kinds = {"read", "scan", "index"} | (set() if no_vectors else {"embed"})
     failures = []
     report: dict[str, Any]
     with call.working(lambda job: job.kind in kinds) as pause:
-        outcomes = list(_added(call, targets, password))
-        for _, outcome in outcomes:
-            if collections and not isinstance(outcome, UserError):
-                library.collections.put(outcome.document.id, collections)
+        outcomes = list(_added(call, targets, password, into))
         with store.database.write() as session:  # for documents that an earlier command left unfinished
             store.jobs.ensure(session, "embed")
         for name, outcome in outcomes:
@@ -47,6 +42,8 @@ def add(
                 report = {"name": name, "status": "failed", "pages": 0, "warnings": [], "error": str(outcome)}
             else:
                 report = {"name": name, **_finished(call, outcome, pause, vectors=not no_vectors)}
+                if not outcome.duplicate and outcome.document.name != storable(name):
+                    report["warnings"].append(f"It is named {outcome.document.name}, since you share one of its name.")
             if report["error"]:
                 failures.append(f"{name}: {report['error']}")
             if call.as_json or not report["error"]:
@@ -59,7 +56,9 @@ def add(
         raise UserError(" ".join(failures[:5]) + f" {len(failures) - 5} more failed." * (len(failures) > 5))
 
 
-def _added(call: Invocation, targets: Sequence[str], password: str | None) -> "Iterator[tuple[str, Added | UserError]]":
+def _added(
+    call: Invocation, targets: Sequence[str], password: str | None, into: list[str]
+) -> "Iterator[tuple[str, Added | UserError]]":
     from knowledge.folders import add_file, files_under, names_for
 
     items: list[str | Path] = []
@@ -76,9 +75,9 @@ def _added(call: Invocation, targets: Sequence[str], password: str | None) -> "I
     for item in items:
         try:
             if isinstance(item, Path):
-                yield names[item], add_file(call.account.library, item, names[item], password)
+                yield names[item], add_file(call.account.library, item, names[item], password, into)
             else:
-                added = call.account.imports.add_url(item, password)
+                added = call.account.imports.add_url(item, password, into)
                 yield added.document.name, added
         except UserError as error:
             yield names[item] if isinstance(item, Path) else item, error

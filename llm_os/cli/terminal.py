@@ -18,8 +18,8 @@ from assistants.kernel.state import RunState
 from llm_os.cli.invocation import printable
 from llm_os.service.conversations import Conversations
 from llm_os.service.following import follow
-from llm_os.service.narration import speaker
-from llm_os.service.replying import YES
+from llm_os.service.narration import speaking_now
+from llm_os.service.replying import AGREEING
 from llm_os.service.wording import ASKED, GRANTABLE, notes_on, step_line, summary
 from storage.errors import ConflictError
 from storage.tables import Run
@@ -77,14 +77,14 @@ class Terminal:
                 self._seen, self._over, self._open = state.seen, bool(state.finished), state.open_approvals()
                 self._step(event, state)
                 if self._console.is_terminal:
-                    live.update(_End(_markdown(text)) if (text := speaker(state).answer) else waiting)
+                    live.update(_End(_markdown(text)) if (text := speaking_now(state).answer) else waiting)
 
     def _step(self, event: ev.Event, state: RunState) -> None:
         indent = "  " * len(event.scope)
         match event:
             case ev.ModelReplied(scope=()) if event.reply.calls and event.reply.text.strip():
                 self._console.print(_markdown(event.reply.text))
-            case ev.CallStarted():
+            case ev.CallStarted() if not state.call_of(event).decided:
                 self.note(f"{indent}· {step_line(state.call_of(event))}")
             case ev.CallFinished() if event.result.failed:
                 self.note(f"{indent}  {state.call_of(event).call.name}: {event.result.text[:200]}", "yellow")
@@ -96,7 +96,7 @@ class Terminal:
             approved = bool(reply := self.read("Your reply: ").strip())
         elif not approved:
             self.note(ASKED[asked.why], "yellow")
-            approved = self.read("[y/N] ").strip().casefold() in YES
+            approved = self.read("[y/N] ").strip().casefold() in AGREEING
         with suppress(ConflictError):  # it was decided in the app meanwhile
             self._conversations.decide(run.id, asked, approved=approved, reply=reply)
 

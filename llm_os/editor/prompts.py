@@ -10,9 +10,11 @@ from urllib.request import url2pathname
 
 from acp import schema
 
-from knowledge.folders import add_file
+from knowledge.folders import add_file, names_for
 from knowledge.library import Library
+from knowledge.readers.decoding import decode
 from knowledge.readers.formats import READERS
+from llm_os.service.conversations import MAX_QUESTION
 from llm_os.service.narration import fenced
 from storage.errors import UserError
 from storage.tables import Document
@@ -30,19 +32,24 @@ class Prompt:
 
 
 def read_prompt(blocks: Sequence[object], library: Library) -> Prompt:
-    """A file that the library can read is added to it, as one dropped in the chat is."""
+    """A document is added to the library, as one dropped in the chat is. Any other file is quoted."""
     prompt = Prompt()
+    if not any(isinstance(block, schema.TextContentBlock) and block.text.strip() for block in blocks):
+        raise UserError("The question is empty; type one.")
+    linked = [b for b in blocks if isinstance(b, schema.ResourceContentBlock) and b.uri.startswith("file:")]
+    paths = {block.uri: Path(url2pathname(urlsplit(block.uri).path)) for block in linked}
+    names = names_for(list(paths.values()))
     for block in blocks:
         match block:
             case schema.TextContentBlock():
                 prompt.parts.append(block.text)
             case schema.ImageContentBlock():
                 prompt.images.append(f"data:{block.mime_type};base64,{block.data}")
-            case schema.ResourceContentBlock() if block.uri.startswith("file:"):
-                path = Path(url2pathname(urlsplit(block.uri).path))
-                if path.suffix.lower() not in READERS:
-                    raise UserError(f"{path.name} is not a kind of file that the library reads; paste its text.")
-                prompt.attachments.append(add_file(library, path, path.name).document)
+            case schema.ResourceContentBlock() if path := paths.get(block.uri):
+                if path.suffix.lower() in READERS:
+                    prompt.attachments.append(add_file(library, path, names[path]).document)
+                else:
+                    prompt.parts.append(f"{names[path]}:\n{fenced(_text_of(path))}")
             case schema.ResourceContentBlock():
                 prompt.parts.append(block.uri)
             case schema.EmbeddedResourceContentBlock(resource=schema.TextResourceContents() as resource):
@@ -55,6 +62,14 @@ def read_prompt(blocks: Sequence[object], library: Library) -> Prompt:
             case _:
                 raise UserError("A prompt can hold text, images and files, and no sound.")
     return prompt
+
+
+def _text_of(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return decode(file.read(4 * MAX_QUESTION + 1))  # any more is refused with the message
+    except OSError as error:
+        raise UserError(f"{path.name} cannot be opened ({error.strerror}); link to a file.") from error
 
 
 def _name(uri: str) -> str:

@@ -30,7 +30,7 @@ from llm_os.service.extensions import Extensions
 from llm_os.service.history import History, entry, folded, request_at
 from llm_os.service.models import Models
 from llm_os.service.queueing import cancel, enqueue, keyed_id
-from llm_os.service.quotas import allowance
+from llm_os.service.quotas import check_may_ask
 from storage import log
 from storage.errors import ConflictError, NotFoundError, UserError
 from storage.store import Store
@@ -60,7 +60,7 @@ class Terms:
     earlier: Sequence[tuple[str, str]] = ()  # questions and answers
     images: Sequence[str] = ()  # data addresses
     scheduled: bool = False
-    new_id: str | None = None  # of the conversation that the run starts
+    conversation_id: str | None = None  # for the conversation that the run starts
 
 
 class Conversations:
@@ -99,39 +99,41 @@ class Conversations:
             self._models.check_offered(options.model if options else None)
             chosen = options or (options_of(self._one(session, conversation_id)) if conversation_id else Options())
             role = self._assistants.named(chosen.assistant) if chosen.assistant else ORCHESTRATOR
-            instructions = self._kept(terms.instructions)
-            earlier = [(self._kept(asked), self._kept(answer)) for asked, answer in terms.earlier]
+            asked: dict[str, Any] = {
+                "input": question,
+                "attachments": [Attachment(id=document.id, name=document.name) for document in attachments],
+                "strategy": strategy,
+                "instructions": self._kept(terms.instructions),
+                "images": list(terms.images),
+                "max_steps": terms.max_steps,
+                "agent": role.name,
+            }
+            earlier = [(self._kept(said), self._kept(answer)) for said, answer in terms.earlier]
         with self._database.write() as session:
             if run_id and (before := session.get(Run, run_id)):
-                first = RunStarted.model_validate_json(log.read(session, run_id)[0])
-                asked = first.input, first.strategy, first.max_steps, before.conversation_id
-                if asked != (question, strategy, terms.max_steps, conversation_id or before.conversation_id):
+                first = dict(RunStarted.model_validate_json(log.read(session, run_id)[0]))
+                other_history = first["earlier"] != earlier and bool(first["earlier"] and earlier)
+                if first | asked != first or other_history or conversation_id not in (None, before.conversation_id):
                     raise ConflictError("That idempotency key was used for another request; choose a new key.")
                 return before
-            allowance(session, self._user_id).check()
+            check_may_ask(session, self._user_id)
             if conversation_id:
                 conversation = self._one(session, conversation_id)
                 cancel(self._store, session, Conversation.id == conversation_id, Run.status == "waiting")  # moved on
             else:
                 conversation = Conversation(
-                    id=terms.new_id or new_id(), user_id=self._user_id, title=first_title(question)
+                    id=terms.conversation_id or new_id(), user_id=self._user_id, title=first_title(question)
                 )
             _apply(conversation, options or (None if conversation_id else Options()))
             if conversation.within:
                 conversation.within = list(dict.fromkeys([*conversation.within, *(d.id for d in attachments)]))
-            conversation.title, conversation.transcript = conversation.title or first_title(question), None
+            conversation.title = conversation.title or first_title(question)
             started = RunStarted(
-                agent=role.name,
-                input=question,
-                attachments=[Attachment(id=document.id, name=document.name) for document in attachments],
+                **asked,
                 model=conversation.model or role.model or default,
                 switched_off=conversation.switched_off,
                 within=conversation.within,
-                strategy=strategy,
-                instructions=instructions,
                 earlier=earlier,
-                images=list(terms.images),
-                max_steps=terms.max_steps,
                 scheduled=terms.scheduled,
             )
             return enqueue(self._store, session, conversation, started, run_id)
@@ -184,7 +186,7 @@ class Conversations:
         changes = {"input": self.checked(question)} if question is not None else {}
         with self._database.write() as session:
             run = self._run(session, run_id)
-            allowance(session, self._user_id).check()
+            check_may_ask(session, self._user_id)
             original = self._one(session, run.conversation_id)
             started = folded(session, run_id).started
             if started.scripted:
@@ -275,14 +277,15 @@ class Conversations:
         with self._database.read() as session:
             return list(session.scalars(self._mine().order_by(Conversation.updated_at)))
 
-    def with_transcript(self, transcript: str) -> Conversation | None:
+    def with_transcript(self, transcript: str) -> list[Run]:
+        """Newest first."""
         with self._database.read() as session:
-            held = self._mine().where(Conversation.transcript == transcript)
-            return session.scalar(held.order_by(Conversation.updated_at.desc()).limit(1))
+            held = self._my_runs().where(Run.transcript == transcript)
+            return list(session.scalars(held.order_by(Run.created_at.desc()).limit(20)))
 
-    def note_transcript(self, conversation_id: str, transcript: str) -> None:
+    def note_transcript(self, run_id: str, transcript: str) -> None:
         with self._database.write() as session:
-            self._one(session, conversation_id).transcript = transcript
+            self._run(session, run_id).transcript = transcript
 
     def mark(self, conversation_id: str, *, unread: bool) -> None:
         with self._database.write() as session:

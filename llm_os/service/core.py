@@ -5,13 +5,13 @@ import re
 import shutil
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
 from pathlib import Path, PurePosixPath
 
 from assistants.memory.store import Memory
 from assistants.schedules.store import Schedules
+from assistants.strategies.catalog import strategy_named
 from knowledge.engine import Engine
-from knowledge.library import Added, Library
+from knowledge.library import Added, Library, free_name
 from llm_os.service.accounts import Accounts, require_admin
 from llm_os.service.conversations import Conversations, Options, Terms
 from llm_os.service.definitions import Assistants, Skills
@@ -57,7 +57,9 @@ class Account:
         try:
             latest = self.conversations.recent_runs(1, schedule.id)
         except NotFoundError:
-            return ask(options=Options(**schedule.options), terms=Terms(key, scheduled=True, new_id=schedule.id))
+            return ask(
+                options=Options(**schedule.options), terms=Terms(key, scheduled=True, conversation_id=schedule.id)
+            )
         if latest and latest[0].status in ("queued", "running"):
             raise ConflictError("Its conversation was still busy with an earlier answer.")
         return ask(schedule.id, terms=Terms(key, scheduled=True))
@@ -66,15 +68,14 @@ class Account:
         """Beside any document of the same name, since a model chose this one's."""
         workspace = self.conversations.workspace(conversation_id)
         version = workspace.version(version_id)
-        name, held = PurePosixPath(version.name), {document.name for document in self.library.own_documents()}
-        names = (name.name if n == 1 else f"{name.stem} ({n}){name.suffix}" for n in count(1))
-        return self.library.add(next(each for each in names if each not in held), workspace.read(version))
+        name = free_name(PurePosixPath(version.name).name, {each.name for each in self.library.own_documents()})
+        return self.library.add(name, workspace.read(version))
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, restoring: bool = False) -> None:
         self.settings = settings
-        self.store = Store(settings.home, settings.database_url, settings.storage_url)
+        self.store = Store(settings.home, settings.database_url, settings.storage_url, restoring=restoring)
         self.history = History()
         self.accounts = Accounts(self.store.database)
         self.members = Members(self.store, self.accounts, self.history)
@@ -91,7 +92,7 @@ class Service:
         imports, memory = Imports(self.settings, store, user, library), Memory(self.engine, user)
         skills, scripts = Skills(store, user.id), Scripts(store, conversations, user.id)
         trials = Trials(store.database, user.id)
-        schedules, keys = Schedules(store, user, conversations.checked), Keys(store.database, user.id)
+        schedules, keys = Schedules(store, user, conversations.checked, strategy_named), Keys(store.database, user.id)
         return Account(
             user, library, conversations, imports, memory, skills, assistants, scripts, trials, schedules, keys
         )

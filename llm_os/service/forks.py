@@ -7,10 +7,9 @@ from sqlalchemy.orm import Session
 
 from assistants.kernel import events as ev
 from llm_os.service.history import entry
-from llm_os.service.queueing import UNFINISHED
 from storage import log
 from storage.errors import UserError
-from storage.tables import Conversation, EventRow, FileVersion, Run
+from storage.tables import UNFINISHED, Conversation, EventRow, FileVersion, Run
 from storage.workspace import UPLOAD
 
 

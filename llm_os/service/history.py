@@ -18,7 +18,7 @@ from storage.tables import MAX_INTEGER, EventRow, Run
 
 _KEPT_RUNS, _KEPT_SECONDS = 3000, 900
 _LATEST = (
-    select(Run.id)
+    select(Run.id, Run.created_at)
     .where(Run.conversation_id == bindparam("conversation"))
     .order_by(Run.position.desc())
     .limit(bindparam("last"))
@@ -29,24 +29,21 @@ class History:
     """Keeps the folds of finished runs, which never change, so that a long conversation is not read again each turn."""
 
     def __init__(self) -> None:
-        self._finished: TTLCache[str, dict[str, RunState]] = TTLCache(_KEPT_RUNS, _KEPT_SECONDS, getsizeof=len)
+        self._finished: TTLCache[str, dict[tuple[str, float], RunState]] = TTLCache(
+            _KEPT_RUNS, _KEPT_SECONDS, getsizeof=len
+        )
         self._lock = threading.Lock()
 
     def runs(self, session: Session, conversation_id: str, last: int | None = None) -> dict[str, RunState]:
         """Each run's state by its id, oldest first."""
-        ids = (
-            session.connection()
-            .scalars(_LATEST, {"conversation": conversation_id, "last": last or MAX_INTEGER})
-            .all()[::-1]
-        )
+        which = {"conversation": conversation_id, "last": last or MAX_INTEGER}
+        keys = [(run_id, at) for run_id, at in session.connection().execute(_LATEST, which)][::-1]
         with self._lock:
             known = self._finished.get(conversation_id, {})
-        read = log.read_runs(session, [each for each in ids if each not in known])
-        runs = {each: known.get(each) or fold(map(parse_event, read[each])) for each in ids}
-        if (
-            len(known := known | {each: runs[each] for each in ids[:-1] if each in read and runs[each].finished})
-            <= _KEPT_RUNS
-        ):
+        read = log.read_runs(session, [key[0] for key in keys if key not in known])
+        runs = {key[0]: known.get(key) or fold(map(parse_event, read[key[0]])) for key in keys}
+        known = known | {key: runs[key[0]] for key in keys[:-1] if key[0] in read and runs[key[0]].finished}
+        if len(known) <= _KEPT_RUNS:
             with self._lock:
                 self._finished[conversation_id] = known
         return runs

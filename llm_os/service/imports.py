@@ -2,6 +2,7 @@
 
 import asyncio
 import mimetypes
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
@@ -23,7 +24,7 @@ class Imports:
         self._user = user
         self._library = library
 
-    def add_url(self, url: str, password: str | None = None) -> Added:
+    def add_url(self, url: str, password: str | None = None, into: Collection[str] = ()) -> Added:
         """Stores the page as it is now. Adding the same address again replaces it."""
         from assistants.tools.web.download import download
 
@@ -39,7 +40,7 @@ class Imports:
             name = (
                 f"{parts.netloc}{path.parent.as_posix().rstrip('/')}/{parts.query + '/' if parts.query else ''}{name}"
             )
-        return self._library.add(name, fetched.content, password, fetched.url)
+        return self._library.add(name, fetched.content, password, fetched.url, into)
 
     def folders(self) -> list[tuple[Folder, str]]:
         """Each with what went wrong in its last pass."""

@@ -9,9 +9,11 @@ from llm_os.service.wording import notes_on, summary
 RULE = "\n\n---\n\n"
 
 # Other programs load a remote image by themselves, and its address could carry private text out.
-_LOADS = re.compile(
-    r"(?<=!)(?=\[)|(?<=<)(?=(?:img|image|svg|i?frame|video|audio|source|embed|object|link|style|script|input|meta)\b)",
-    re.IGNORECASE,
+_LABEL = re.compile(r"^[ \t>*+\-\d.)]{0,99}\[(?:[^\[\]\\]|\\.){1,999}\](?=:)", re.MULTILINE | re.DOTALL)
+_TAG = re.compile(
+    r"(?P<code>^```.*?(?:^```|\Z))"
+    r"|<(?=(?:img|image|svg|i?frame|video|audio|source|embed|object|link|style|script|input|meta)[\s/])",
+    re.IGNORECASE | re.MULTILINE | re.DOTALL,
 )
 _MAY_GO_ON = re.compile(r"<[a-zA-Z]{0,6}\Z")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~$]")
@@ -25,11 +27,11 @@ class Narrator:
 
     def more(self, state: RunState) -> str:
         """What to add, after each event. A reply that starts again is not repeated while it says the same."""
-        speaking = speaker(state)
+        speaking = speaking_now(state)
         rounds = sum(bool(step.calls) for run in {state, speaking} for step in run.steps)
         if rounds > self._rounds:
             self._rounds, self._passage = rounds, ""
-        text = inert(state.answer if state.finished else _MAY_GO_ON.sub("", speaking.answer)).strip()
+        text = inert((state.answer if state.finished else _MAY_GO_ON.sub("", speaking.answer.strip())).strip())
         if text.startswith(self._passage):
             added = text.removeprefix(self._passage)
             gap = "\n\n" * bool(added and self.said and not self._passage)
@@ -59,7 +61,10 @@ def footer(state: RunState, runs: dict[str, RunState]) -> str:
 
 
 def inert(markdown: str) -> str:
-    return _LOADS.sub(" ", markdown)
+    """A space parts an image from its address, a label from its definition, and a tag outside code from its name."""
+    paragraphs = (paragraph.partition("![") for paragraph in markdown.split("\n\n"))
+    markdown = "\n\n".join(before + start + rest.replace("](", "] (") for before, start, rest in paragraphs)
+    return _TAG.sub(lambda found: found["code"] or "< ", _LABEL.sub(r"\g<0> ", markdown))
 
 
 def escaped(text: str) -> str:
@@ -71,7 +76,7 @@ def fenced(text: str) -> str:
     return f"{fence}\n{text}\n{fence}"
 
 
-def speaker(run: RunState) -> RunState:
+def speaking_now(run: RunState) -> RunState:
     """The run itself, or whoever it has handed off to."""
     calls = run.steps[-1].calls if run.steps else []
     return calls[0].child if len(calls) == 1 and calls[0].call.name == "hand_off" and calls[0].child else run

@@ -10,9 +10,8 @@ from assistants.kernel.events import RunStarted
 from llm_os.service.history import entry
 from storage import log
 from storage.store import Store
-from storage.tables import Command, Conversation, Run, new_id
+from storage.tables import UNFINISHED, Command, Conversation, Run, new_id
 
-UNFINISHED = ("queued", "running", "waiting")
 _LAST_POSITION = select(func.max(Run.position)).where(Run.conversation_id == bindparam("id"))
 _INSERTS = {Conversation: insert(Conversation), Run: insert(Run)}
 

@@ -1,8 +1,8 @@
 """What each user has spent in a month, and what their quotas leave them."""
 
-import math
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Literal
 
 from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.orm import Session
@@ -38,17 +38,6 @@ class Spent:
     unpriced_tokens: int  # of models whose price is not known, which no quota on cost can count
 
 
-@dataclass(frozen=True)
-class Allowance:
-    tokens: float = math.inf
-    dollars: float = math.inf
-
-    def check(self) -> None:
-        if self.tokens <= 0 or self.dollars <= 0:
-            what = "tokens" if self.tokens <= 0 else "cost"
-            raise QuotaError(f"This month's quota of {what} is used up; ask an admin, or wait for the 1st (UTC).")
-
-
 def this_month() -> str:
     return f"{datetime.now(UTC):%Y-%m}"
 
@@ -71,15 +60,26 @@ def spent(session: Session, user_id: str, month: str) -> Spent:
     )
 
 
-def allowance(session: Session, user_id: str) -> Allowance:
-    """Refuses a user who is disabled or gone."""
-    standing = session.connection().execute(_STANDING, {"user": user_id}).first()
-    if standing is None or standing.disabled:
+def used_up(session: Session, user_id: str) -> Literal["tokens", "cost"] | None:
+    """Which of the user's quotas is spent, if one is."""
+    _, tokens, dollars = session.connection().execute(_STANDING, {"user": user_id}).first() or (True, None, None)
+    return _used_up(session, user_id, tokens, dollars)
+
+
+def check_may_ask(session: Session, user_id: str) -> None:
+    disabled, tokens, dollars = session.connection().execute(_STANDING, {"user": user_id}).first() or (True, None, None)
+    if disabled:
         raise NotAllowedError(DISABLED)
-    _, tokens, dollars = standing
+    if what := _used_up(session, user_id, tokens, dollars):
+        raise QuotaError(f"This month's quota of {what} is used up; ask an admin, or wait for the 1st (UTC).")
+
+
+def _used_up(
+    session: Session, user_id: str, tokens: int | None, dollars: float | None
+) -> Literal["tokens", "cost"] | None:
     if tokens is None and dollars is None:
-        return Allowance()
+        return None
     used = spent(session, user_id, this_month())
-    return Allowance(
-        math.inf if tokens is None else tokens - used.tokens, math.inf if dollars is None else dollars - used.dollars
-    )
+    if tokens is not None and used.tokens >= tokens:
+        return "tokens"
+    return "cost" if dollars is not None and used.dollars >= dollars else None

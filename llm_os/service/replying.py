@@ -8,14 +8,15 @@ from llm_os.service.narration import fenced, inert
 from llm_os.service.wording import ASKED
 from storage.tables import Run
 
-YES = {"yes", "y", "approve", "allow", "是", "同意", "允许"}
-_NO = {"no", "n", "refuse", "deny", "否", "不", "拒绝"}
+AGREEING = {"yes", "y", "approve", "allow", "是", "同意", "允许"}
+_REFUSING = {"no", "n", "refuse", "deny", "否", "不", "拒绝"}
+_HOW = "Reply **yes** or **no**."
 
 
 def asking(asked: ApprovalAsked) -> str:
     if asked.why == "question":
         return inert(asked.subject)
-    return f"{fenced(asked.subject)}\n\n{ASKED[asked.why]} Reply **yes** or **no**."
+    return f"{fenced(asked.subject)}\n\n{ASKED[asked.why]} {_HOW}"
 
 
 def reply_or_ask(
@@ -23,10 +24,19 @@ def reply_or_ask(
 ) -> tuple[Run, int]:
     """Gives the run to follow, and how many of its events are old."""
     for run in conversations.recent_runs(1, conversation_id):
-        state, word = conversations.state(run.id), message.strip(" \n.!。！*").casefold()
+        state, word = conversations.state(run.id), _word(message)
         for asked in state.open_approvals()[:1] if run.status == "waiting" else ():
-            if asked.why == "question" or word in YES | _NO:
+            if asked.why == "question" or word in AGREEING | _REFUSING:
                 question = asked.why == "question"
-                conversations.decide(run.id, asked, approved=question or word in YES, reply=message * question)
+                conversations.decide(run.id, asked, approved=question or word in AGREEING, reply=message * question)
                 return run, state.seen
     return ask(), 0
+
+
+def is_decision(offered: str, message: str) -> bool:
+    """Whether the message answers an approval that was asked for in these words."""
+    return offered.strip().endswith(_HOW) and _word(message) in AGREEING | _REFUSING
+
+
+def _word(message: str) -> str:
+    return message.strip(" \n.!。！*").casefold()

@@ -16,7 +16,7 @@ from llm_os.web import documents, evaluations, spending
 from llm_os.web.fork_view import open_fork
 from llm_os.web.markup import plain
 from llm_os.web.sign_in import require_sign_in
-from llm_os.web.strings import local_time, t
+from llm_os.web.strings import local_time, t, translated
 from llm_os.web.widgets import explained, rich
 
 _LISTED, _SPANS = 25, 2000
@@ -74,7 +74,7 @@ def _run(account: Account, run_id: str, was_busy: bool) -> None:
     link = f'<a href="/?c={run.conversation_id}">{t("open_chat")}</a>'
     rich(f'<p class="quiet">{t(f"status_{run.status}")} · {escape(_facts(state))} · {link}</p>', "run-facts")
     if state.finished and state.finished.error:
-        st.error(plain(state.finished.error), icon=":material/error:")
+        st.error(plain(translated(state.finished.error)), icon=":material/error:")
     for each in list(state.runs())[:20]:
         if graph := each.started.graph:
             st.mermaid_chart(mermaid(graph, each))

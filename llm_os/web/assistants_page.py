@@ -15,7 +15,7 @@ from llm_os.service.models import model_label
 from llm_os.web.markup import plain
 from llm_os.web.process import service
 from llm_os.web.sign_in import action
-from llm_os.web.strings import t
+from llm_os.web.strings import t, translated
 from llm_os.web.widgets import confirm, download_link, explained, fresh_key, show_notices, taken
 
 _BLANK = Role.model_construct(name="", instructions="", tools=["search_library", "read_document", "calculate"])
@@ -49,7 +49,7 @@ def _assistants(account: Account, chat: st.Page) -> None:
         with st.container(border=True, gap="xsmall"):
             _summary(role.name, role.description)
             if missing := account.assistants.missing(role):
-                st.warning(plain(missing), icon=":material/warning:")
+                st.warning(plain(translated(missing)), icon=":material/warning:")
             with st.container(horizontal=True, vertical_alignment="center"):
                 if st.button(t("chat_with"), key=f"chat-{role.name}"):
                     st.session_state.options = Options(assistant=role.name)
@@ -117,7 +117,7 @@ def _skills(account: Account) -> None:
             max_upload_size=MAX_BYTES // 2**20,
         )
     for problem in account.skills.problems():
-        st.warning(plain(problem), icon=":material/warning:")
+        st.warning(plain(translated(problem)), icon=":material/warning:")
     for skill in sorted(account.skills.all(), key=lambda skill: ("own", "server", "built-in").index(skill.origin)):
         _skill(skill)
 

@@ -5,7 +5,7 @@ import streamlit as st
 from assistants.models.builtin.catalog import ENTRIES, LISTED, Entry, after, entry_for
 from llm_os.web.markup import plain
 from llm_os.web.process import service
-from llm_os.web.strings import t
+from llm_os.web.strings import t, translated
 from llm_os.web.widgets import explained
 from storage.tables import User
 
@@ -22,7 +22,7 @@ def show(user: User) -> None:
     offer = after(job.subject) if job else None
     if job:
         suggestion = f" {t('next_offer', name=offer.name)}" if offer else ""
-        st.error(plain(job.note + suggestion), icon=":material/error:")
+        st.error(plain(translated(job.note) + suggestion), icon=":material/error:")
     st.caption(t("builtin_text"))
     installed = builtin.installed()
     names = [*dict.fromkeys([*(entry.name for entry in LISTED), *installed]), _OTHER]

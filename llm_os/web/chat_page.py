@@ -19,7 +19,7 @@ from llm_os.web.files import export_html
 from llm_os.web.markup import plain
 from llm_os.web.process import service
 from llm_os.web.sign_in import action, require_sign_in
-from llm_os.web.strings import t
+from llm_os.web.strings import t, translated
 from llm_os.web.widgets import ICON, explained, follow_growth, rich, show_fault, show_notices
 from storage.errors import NotFoundError, UserError
 from storage.tables import Conversation
@@ -47,8 +47,8 @@ def show(account: Account) -> None:
         documents.show_list(account, dropped, "dropped-")
         st.button(t("detach"), type="tertiary", on_click=dropped.clear)
     show_notices()
-    if runs and not (latest := list(runs.values())[-1]).finished:
-        follow_growth(f"follow-{list(runs)[-1]}-{latest.parked}")
+    if runs:
+        follow_growth(list(runs)[-1])
     with st.bottom:
         with st.container(horizontal=True, vertical_alignment="center"):
             chat_options.show(account, conversation)
@@ -132,7 +132,7 @@ def _greeting(account: Account) -> None:
     st.title(t("greeting"), anchor=False)
     st.write(t("greeting_text"))
     if problem := service().models.problem():
-        st.info(plain(problem), icon=":material/info:")
+        st.info(plain(translated(problem)), icon=":material/info:")
 
     st.caption(t("starters_sample"))
     with st.container(horizontal=True):
@@ -187,7 +187,7 @@ def _turns(account: Account, conversation: Conversation, runs: dict[str, RunStat
     ]
     if len(runs) > (shown := _shown(conversation.id)):
         more = {f"shown-{conversation.id}": shown + _SHOWN_TURNS}
-        st.button(t("earlier"), type="tertiary", on_click=lambda: st.session_state.update(more))
+        st.button(t("earlier"), key="earlier", type="tertiary", on_click=lambda: st.session_state.update(more))
     for run_id, run in turns[-shown:]:
         turn.show_question(run)
         if run is states[-1] and run.finished and run.started.attachments:
@@ -200,7 +200,9 @@ def _turns(account: Account, conversation: Conversation, runs: dict[str, RunStat
             )
         with st.chat_message("assistant", avatar=ICON):
             if run.finished or run.parked:
-                turn.show_reply(account, conversation.id, run_id, run, sources)
+                # A fragment draws in a container. With one here too, an answer that ends keeps its elements in place.
+                with st.container():
+                    turn.show_reply(account, conversation.id, run_id, run, sources)
             elif not all(earlier.finished or earlier.parked for earlier in states[: list(runs).index(run_id)]):
                 st.caption(t("waiting"))
             else:

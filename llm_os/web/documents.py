@@ -7,37 +7,35 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from assistants.evidence.sources import Source
-from knowledge.library import Work
+from knowledge.library import Work, free_name
 from llm_os.service.core import Account
 from llm_os.web.markup import plain
 from llm_os.web.sign_in import action, require_sign_in
 from llm_os.web.source_view import open_source
-from llm_os.web.strings import t
+from llm_os.web.strings import t, translated
 from llm_os.web.widgets import notify
 from storage.errors import UserError
 from storage.tables import Document
 
 
-def add_uploads(account: Account, files: Sequence[UploadedFile]) -> list[str]:
+def add_uploads(account: Account, files: Sequence[UploadedFile], into: Collection[str] = ()) -> list[str]:
     """Gives the documents' ids."""
     held = {document.name for document in account.library.own_documents() if not document.error}
-    ids, names, duplicates = [], set(), []
+    ids, names, duplicates = [], set[str](), []
     for file in files:
-        name, copy = PurePath(file.name), 1
-        if any(part.startswith((".", "~$")) for part in name.parts[1:]):
+        if any(part.startswith((".", "~$")) for part in PurePath(file.name).parts[1:]):
             continue  # the hidden files of a folder
-        while name in names:  # or one would replace the other
-            copy += 1
-            name = name.with_stem(f"{PurePath(file.name).stem} ({copy})")
-        names.add(name)
+        names.add(name := free_name(file.name, names))  # or one would replace the other
         try:
-            added = account.library.add(name.as_posix() if copy > 1 else file.name, file.getvalue())
+            added = account.library.add(name, file.getvalue(), into=into)
         except UserError as error:
             notify(f"{file.name}: {error}")
             continue
         ids.append(added.document.id)
         if not added.duplicate and added.document.name in held:
             notify(t("replaces", name=added.document.name))
+        elif not added.duplicate and name in held:
+            notify(t("kept_apart", name=name, other=added.document.name))
         duplicates += [t("duplicate", name=file.name, known=added.document.name)] if added.duplicate else []
     if duplicates:
         notify(duplicates[0] if len(duplicates) == 1 else t("duplicates", n=len(duplicates)))
@@ -90,7 +88,7 @@ def _row(
             with st.popover(t("manage"), type="tertiary", key=f"menu-{key}"):
                 _menu(account, document, collections, key)
     if document.error:
-        (st.warning if document.status == "locked" else st.error)(plain(document.error))
+        (st.warning if document.status == "locked" else st.error)(plain(translated(document.error)))
     elif work and not work.held_up:
         st.progress(work.done, t(work.stage, n=document.pages))
     else:
@@ -98,7 +96,7 @@ def _row(
         places = [f":material/folder: {plain(name)}" for name in collections]
         st.caption(" · ".join([status, *places, *([f":material/group: {plain(sharer)}"] if sharer else [])]))
     for warning in filter(None, [*document.warnings, work.held_up if work else ""]):
-        st.caption(f":material/warning: {plain(warning)}")
+        st.caption(f":material/warning: {plain(translated(warning))}")
     if document.status == "locked" and not sharer:
         with st.form(f"unlock-{key}", border=False):
             st.text_input(t("password"), type="password", autocomplete="off", key=f"password-{key}")

@@ -8,7 +8,7 @@ from llm_os.service.core import Account
 from llm_os.web.markup import plain
 from llm_os.web.process import service
 from llm_os.web.sign_in import action, require_sign_in
-from llm_os.web.strings import t
+from llm_os.web.strings import t, translated
 from llm_os.web.widgets import explained, fresh_key, taken
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def show(account: Account) -> None:
     st.header(t("added_tools"), anchor=False)
     st.caption(plain(t("added_tools_note", home=home)))
     for problem in (*added.problems, *account.skills.problems()):
-        st.warning(plain(problem), icon=":material/warning:")
+        st.warning(plain(translated(problem)), icon=":material/warning:")
     connecting = any(each.state == "connecting" for each in added.connections)
     st.fragment(_servers, run_every=1 if connecting else None)(connecting)
     if own := [name for name in added.tools if all(name != each.name for each in added.connections)]:

@@ -11,7 +11,7 @@ from llm_os.web import documents, sharing_form
 from llm_os.web.markup import plain
 from llm_os.web.sign_in import action
 from llm_os.web.source_view import open_source, source_label
-from llm_os.web.strings import t
+from llm_os.web.strings import t, translated
 from llm_os.web.widgets import explained, notify, show_notices
 
 _PER_PAGE = 20
@@ -77,8 +77,7 @@ def _adding(account: Account) -> None:
         url = st.text_input(t("add_url"), placeholder="https://", label_visibility="collapsed")
         if st.form_submit_button(t("add")):
             with address, explained(), st.spinner():
-                added = account.imports.add_url(url)
-                _collect(account, [added.document.id])
+                added = account.imports.add_url(url, into=_shown_collection(account))
                 if added.duplicate:
                     notify(t("duplicate", name=url, known=added.document.name))
     for tab in synced:
@@ -100,7 +99,7 @@ def _folders(account: Account) -> None:
             st.text(f"{folder.path} ({t('documents', n=len(folder.files))})", width="stretch")
             st.button(t("sync_stop"), key=f"stop-{folder.id}", type="tertiary", on_click=_stop_sync, args=(folder.id,))
         if problem:
-            st.caption(f":material/warning: {plain(problem)}")
+            st.caption(f":material/warning: {plain(translated(problem))}")
 
 
 def _listing(account: Account, collection: str | None) -> None:
@@ -136,21 +135,18 @@ def _hits(account: Account, query: str, within: list[str]) -> None:
             st.text(hit.with_head)
 
 
-def _collect(account: Account, ids: list[str]) -> None:
+def _shown_collection(account: Account) -> list[str]:
     """What is added while a collection is shown goes into it, or it would seem to vanish."""
-    collections = account.library.collections
-    for each in collections.all():
-        if each.id == st.session_state.get("collection"):
-            if each.access == "read" and ids:
-                notify(t("added_outside", name=each.name))
-            for document_id in ids if each.access != "read" else ():
-                collections.add(each.id, document_id)
+    shown = [each for each in account.library.collections.all() if each.id == st.session_state.get("collection")]
+    if shown and shown[0].access == "read":
+        notify(t("added_outside", name=shown.pop().name))
+    return [each.id for each in shown]
 
 
 @action
 def _uploaded(account: Account, key: str) -> None:
     st.session_state.uploads = st.session_state.get("uploads", 0) + 1
-    _collect(account, documents.add_uploads(account, st.session_state.get(key) or []))
+    documents.add_uploads(account, st.session_state.get(key) or [], _shown_collection(account))
 
 
 @action

@@ -44,9 +44,9 @@ def answer_html(text: str, sources: Mapping[int, Source]) -> str:
 
 def citation(source: Source, label: str = "") -> str:
     name = escape(source.label)
-    shown = f'<span class="n">{source.n}</span>' + (f"<span>{escape(label)}</span>" if label else "")
+    shown = f'<span class="n">{source.n}</span>' + (f" <span>{escape(label)}</span>" if label else "")
     kind = "chip" if label else "cite"
-    described = f'title="{name}" aria-label="[{source.n}] {name}"'
+    described = f'title="{name}"' + f' aria-label="[{source.n}] {name}"' * (not label)
     return f'<button class="{kind}" data-source="{source.n}" {described}>{shown}</button>'
 
 

@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from llm_os.settings import Oidc
+from llm_os.web.messages import to_chinese
 from llm_os.web.process import service
 from llm_os.web.session import signed_in, with_session
 from storage.errors import NotFoundError, UserError
@@ -44,6 +45,7 @@ def _explained(route: Callable[[Request, Oidc], Awaitable[Response]]) -> Callabl
         except (httpx2.HTTPError, ValueError, KeyError, RuntimeError) as error:
             logger.warning("The OIDC provider cannot be used: %r", error)
             said = "The sign-on provider cannot be used; try again, or have an admin check LLM_OS_OIDC_ISSUER."
+        said = to_chinese(said) if request.headers.get("accept-language", "").lower().startswith("zh") else said
         return HTMLResponse(_PAGE.format(escape(said)), 403)
 
     return respond

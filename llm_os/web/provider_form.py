@@ -6,7 +6,7 @@ from assistants.models.endpoint import PRESETS
 from llm_os.service.models import ENVIRONMENT
 from llm_os.web.markup import plain
 from llm_os.web.process import service
-from llm_os.web.strings import t
+from llm_os.web.strings import t, translated
 from llm_os.web.widgets import explained
 from storage.tables import User
 
@@ -51,7 +51,7 @@ def show(user: User) -> None:
     if outcome := st.session_state.pop("trial", None):
         trial, tried = outcome
         if trial.problem:
-            st.error(plain(trial.problem), icon=":material/error:")
+            st.error(plain(translated(trial.problem)), icon=":material/error:")
         elif tried:
             st.success(t("test_passed", model=plain(tried)), icon=":material/check_circle:")
         else:

@@ -10,7 +10,7 @@ from assistants.strategies.catalog import STRATEGIES
 from llm_os.service.core import Account
 from llm_os.web.markup import plain
 from llm_os.web.sign_in import action
-from llm_os.web.strings import in_chinese, t
+from llm_os.web.strings import in_chinese, t, translated
 from llm_os.web.widgets import explained, fresh_key, show_notices, taken
 from storage.errors import UserError
 from storage.tables import Schedule
@@ -37,7 +37,7 @@ def _row(account: Account, schedule: Schedule, chat: st.Page) -> None:
     due = t("next_on", time=on_the_clock(schedule.next_at, schedule.time_zone)) if schedule.next_at else t("paused")
     st.caption(plain(f"{_when(schedule)} · {due}"))
     if schedule.problem:
-        st.caption(f":material/warning: {plain(t('did_not_run', why=schedule.problem))}")
+        st.caption(f":material/warning: {plain(t('did_not_run', why=translated(schedule.problem)))}")
     button = partial(st.button, type="tertiary")
     with st.container(horizontal=True, gap="medium"):
         if account.conversations.exists(schedule.id) and button(t("results"), key=f"results-{schedule.id}"):

@@ -5,7 +5,7 @@ import streamlit as st
 from knowledge.models.choice import EMBEDDERS, RERANKERS
 from llm_os.web.markup import plain
 from llm_os.web.process import service
-from llm_os.web.strings import t
+from llm_os.web.strings import t, translated
 from llm_os.web.widgets import explained
 from storage.tables import User
 
@@ -16,7 +16,7 @@ def show(user: User) -> None:
             _role(user, role)
     st.caption(plain(t("glossaries", folder=service().settings.home / "glossaries")))
     for problem in service().engine.glossary.problems:
-        st.warning(plain(problem))
+        st.warning(plain(translated(problem)))
 
 
 def _role(user: User, role: str) -> None:

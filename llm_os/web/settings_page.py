@@ -11,7 +11,7 @@ from llm_os.web import builtin_form, extensions_form, provider_form, search_form
 from llm_os.web.markup import plain
 from llm_os.web.process import service
 from llm_os.web.sign_in import action
-from llm_os.web.strings import t
+from llm_os.web.strings import t, translated
 from llm_os.web.widgets import explained
 
 
@@ -33,7 +33,7 @@ def show(account: Account) -> None:
         st.header(t("model"), anchor=False)
         models = service().models
         if problem := models.problem():
-            st.info(plain(problem), icon=":material/info:")
+            st.info(plain(translated(problem)), icon=":material/info:")
         else:
             st.write(t("default_model", model=f"**{plain(model_label(models.default() or ''))}**"))
         if service().settings.model:

@@ -22,15 +22,16 @@ from llm_os.web.fork_view import show_open_fork
 from llm_os.web.markup import plain
 from llm_os.web.process import service
 from llm_os.web.source_view import show_open_source
-from llm_os.web.strings import t
-from llm_os.web.widgets import ICON, STYLE, clear_cookie
+from llm_os.web.strings import in_chinese, t
+from llm_os.web.widgets import CHINESE_STYLE, ICON, STYLE, clear_cookie
 
 _LISTED = 30
 
 
 def show() -> None:
     st.set_page_config(page_title="LLM OS", page_icon=ICON)
-    st.html(STYLE)
+    for style in (STYLE, *[CHINESE_STYLE] * in_chinese()):
+        st.html(style)
     account = sign_in.current_account()
 
     def draw(show_page: Callable[[Account], None]) -> Callable[[], None]:

@@ -44,7 +44,7 @@ def action(callback: Callable[Concatenate[Account, P], None]) -> Callable[P, Non
 def show() -> None:
     accounts = service().accounts
     with st.container(horizontal_alignment="center"), st.container(width=420):
-        st.image(ICON, width=44)
+        st.image(ICON, width=44, alt="")
         if accounts.unclaimed() and not st.session_state.get("has_account"):
             _first_run()
             if len(accounts.everyone(accounts.owner())) > 1:

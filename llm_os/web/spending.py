@@ -18,5 +18,7 @@ def against_quota(user: User, spent: Spent) -> str:
         tokens = t("of_quota", used=tokens, quota=f"{user.monthly_tokens:,}")
     if user.monthly_dollars is not None:
         dollars = t("of_quota", used=dollars, quota=f"${user.monthly_dollars:,.2f}")
+    if spent.tokens and spent.unpriced_tokens == spent.tokens and user.monthly_dollars is None:
+        return f"{t('tokens', count=tokens)} · {t('cost_unknown')}"
     parts = [t("tokens", count=tokens), dollars, spent.unpriced_tokens and t("unpriced", n=spent.unpriced_tokens)]
     return " · ".join(part for part in parts if part)

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import streamlit as st
 
+from llm_os.web.messages import to_chinese
+
 STRINGS = tomllib.loads(Path(__file__).with_name("strings.toml").read_text(encoding="utf-8"))
 
 
@@ -23,3 +25,8 @@ def t(key: str, /, **values: object) -> str:
 def local_time(moment: float, form: str = "%Y-%m-%d %H:%M") -> str:
     """On the browser's clock."""
     return format(datetime.fromtimestamp(moment, UTC) - timedelta(minutes=st.context.timezone_offset or 0), form)
+
+
+def translated(message: str) -> str:
+    """An error or a warning from a lower layer."""
+    return to_chinese(message) if in_chinese() else message

@@ -20,7 +20,7 @@ from llm_os.web.fork_view import open_fork
 from llm_os.web.marks import checked_html, tally_html
 from llm_os.web.markup import plain
 from llm_os.web.steps import chips, clickable, show_steps
-from llm_os.web.strings import local_time, t
+from llm_os.web.strings import local_time, t, translated
 from llm_os.web.widgets import rich
 
 
@@ -76,7 +76,7 @@ def show_reply(
         if run.draft or not run.answer:
             st.caption(f"{t('mending' if run.draft else 'thinking')}…")
     elif finished.error:
-        st.error(plain(finished.error) + f" {t('incomplete')}" * bool(run.answer), icon=":material/error:")
+        st.error(plain(translated(finished.error)) + f" {t('incomplete')}" * bool(run.answer), icon=":material/error:")
     elif finished.outcome == "cancelled" or finished.truncated:
         st.caption(t("truncated" if finished.truncated else "stopped"))
 
@@ -89,7 +89,12 @@ def _notes_html(notes: Notes) -> str:
 
 def _guarded(event: Guarded) -> str:
     what = t(f"point_{event.point}", tool=event.tool)
-    return t("guard_blocked" if event.reason else "guard_changed", what=what, hook=event.hook, reason=event.reason)
+    return t(
+        "guard_blocked" if event.reason else "guard_changed",
+        what=what,
+        hook=event.hook,
+        reason=translated(event.reason),
+    )
 
 
 def _actions(run_id: str, run: RunState) -> str:

@@ -9,12 +9,12 @@ from typing import Any
 import streamlit as st
 
 from llm_os.web.markup import plain
-from llm_os.web.strings import t
+from llm_os.web.strings import t, translated
 from storage.errors import UserError
 
 _FOLDER = Path(__file__).parent
 ICON = str(_FOLDER / "icon.svg")
-STYLE = _FOLDER / "style.css"
+STYLE, CHINESE_STYLE = _FOLDER / "style.css", _FOLDER / "chinese.css"
 
 _RICH = st.components.v2.component(
     "rich", html='<div class="rich"></div>', js=(_FOLDER / "rich.js").read_text(encoding="utf-8"), isolate_styles=False
@@ -29,8 +29,9 @@ def rich(html: str, key: str) -> tuple[str, int] | None:
     return (kind, int(number)) if number.isdecimal() else None
 
 
-def follow_growth(key: str) -> None:
-    _FOLLOW(key=key, height=0)
+def follow_growth(turn: str) -> None:
+    """Each new `turn` brings the end of the page into view."""
+    _FOLLOW(data=turn, key="follow", height=0)
 
 
 def set_cookie(ticket: str) -> None:
@@ -42,7 +43,9 @@ def clear_cookie() -> None:
 
 
 def show_fault(error: Exception) -> None:
-    st.error(plain(str(error)) if isinstance(error, UserError) else t("unexpected"), icon=":material/error:")
+    st.error(
+        plain(translated(str(error))) if isinstance(error, UserError) else t("unexpected"), icon=":material/error:"
+    )
 
 
 @contextmanager
@@ -87,4 +90,4 @@ def link(route: str, label: str, look: str = "") -> None:
 
 def show_notices() -> None:
     for text in st.session_state.pop("notices", []):
-        st.warning(plain(text), icon=":material/info:")
+        st.warning(plain(translated(text)), icon=":material/info:")

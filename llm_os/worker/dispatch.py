@@ -122,6 +122,9 @@ class Worker:
             with suppress(TimeoutError):
                 async with asyncio.timeout(0.25 if self._active else 1):
                     await self._woken.wait()
+        await self._wind_down()
+
+    async def _wind_down(self) -> None:
         tasks = [active.task for active in self._active.values()]
         for task in tasks:
             task.cancel()
@@ -152,9 +155,10 @@ class Worker:
     def _look(self, running: list[Job]) -> tuple[list[Job], list[Job], set[str]]:
         """The jobs that are due, those of them that it has now claimed, and the runs that were told to stop."""
         due, stopping = self._survey()
-        return due, self._choose(due, running), stopping
+        return due, self._dispatch(due, running), stopping
 
-    def _choose(self, due: list[Job], running: list[Job]) -> list[Job]:
+    def _dispatch(self, due: list[Job], running: list[Job]) -> list[Job]:
+        """Claims what there is room for. With Temporal, this and `_wind_down` are what differs."""
         busy, ids, claimed = Counter(job.kind for job in running), {job.id for job in running}, []
         for job in due:
             free = job.id not in ids and busy[job.kind] < self._at_once[job.kind] and self._may_take(job)

@@ -11,6 +11,7 @@ from assistants.kernel.context import tokens
 from assistants.kernel.events import (
     Event,
     HistorySummarised,
+    Limit,
     ModelAsked,
     ModelReplied,
     RunFinished,
@@ -21,23 +22,25 @@ from assistants.kernel.events import (
 from assistants.kernel.state import RunState
 from assistants.models.prices import price
 from llm_os.service.history import entry
-from llm_os.service.quotas import charge
+from llm_os.service.quotas import charge, used_up
 from storage import log
 from storage.jobs import LeaseLostError
 from storage.store import Store
-from storage.tables import Command, Conversation, Job, Run
+from storage.tables import Command, Conversation, Job, Run, User
 
 _CANCEL = select(Command.id).where(Command.run_id == bindparam("run"), Command.kind == "cancel")
 _SET_STATUS = update(Run).where(Run.id == bindparam("run"))
 
 
 class Recorder:
-    def __init__(self, store: Store, job: Job, state: RunState, user_id: str) -> None:
+    def __init__(self, store: Store, job: Job, state: RunState, user: User) -> None:
         self._store = store
         self._job = job
         self._stored = state.seen
         self._scheduled = state.started.scheduled
-        self._user_id = user_id
+        self._user_id = user.id
+        self._has_quota = user.monthly_tokens is not None or user.monthly_dollars is not None
+        self.used_up: Limit | None = None  # as of the last write, which counts the user's other runs too
         self._asked: dict[Scope, ModelAsked] = {}  # with no reply yet
         self._status = ""
         self.lingers = False  # whether the job has work left after the run's last event
@@ -64,6 +67,8 @@ class Recorder:
                 session.connection().execute(_SET_STATUS, {"run": job.subject, "status": status})
             for each in spent:
                 charge(session, self._user_id, *each)
+            if self._has_quota:
+                self.used_up = used_up(session, self._user_id)
             if self._scheduled and status != "running":
                 session.get_one(Conversation, job.queue).unread = True
         self._stored, self._status, self.ended_job = self._stored + len(events), status, ends

@@ -11,14 +11,12 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import bindparam, select
 
-from assistants.kernel.budget import Budget
 from assistants.kernel.calls import WaitingError
 from assistants.kernel.context import tokens
 from assistants.kernel.events import RunFinished, RunParked
 from assistants.kernel.journal import Journal
 from assistants.kernel.loop import Agent, admit, advance
-from assistants.kernel.state import RunState, past_of
-from assistants.models.prices import cost_of
+from assistants.kernel.state import past_of
 from assistants.specialists.review import review
 from assistants.specialists.staffing import Personal, Staffing
 from assistants.specialists.team import Team
@@ -29,7 +27,7 @@ from assistants.tools.resources import Resources
 from assistants.tools.web.engine import SearchEngine
 from knowledge.readers.formats import is_picture
 from llm_os.service.core import Account, Service
-from llm_os.service.quotas import Allowance, allowance
+from llm_os.service.quotas import check_may_ask
 from llm_os.worker.recorder import Recorder, is_stopped
 from llm_os.worker.script import Script
 from llm_os.worker.staffing import Pool
@@ -108,7 +106,7 @@ class Runs:
             return
         account, pictures = self._service.account(user), list[Document]()
         if script:
-            _, team = await asyncio.to_thread(self._team, job, journal, account, pictures, script)
+            _, team = await asyncio.to_thread(self._team, job, journal, recorder, account, pictures, script)
             await script.advance(journal, team)
             return
         if attached := [attachment.id for attachment in journal.state.started.attachments]:
@@ -116,7 +114,7 @@ class Runs:
             pictures = [each for each in documents if is_picture(each.name)]
             if documents and all(document.error for document in documents) and not pictures:
                 raise UserError(why_unread(documents[0]))
-        staffing, agent = await asyncio.to_thread(self._agent, job, journal, account, pictures)
+        staffing, agent = await asyncio.to_thread(self._agent, job, journal, recorder, account, pictures)
         title = None
         if "cheap" in staffing.models and not (journal.history or journal.state.steps):
             recorder.lingers = True
@@ -140,28 +138,36 @@ class Runs:
             runs = self._service.history.runs(session, job.queue)
             stopped, hooks = is_stopped(session, job), self._service.extensions.hooks()
         state, history = runs[job.subject], list(runs.values())[: list(runs).index(job.subject)]
-        recorder = Recorder(self._service.store, job, state, user.id)
+        recorder = Recorder(self._service.store, job, state, user)
         recorder.lingers = self._telemetry is not None
         return Journal(state, past_of(history, state), recorder, hooks), recorder, user, stopped
 
-    def _agent(self, job: Job, journal: Journal, account: Account, pictures: list[Document]) -> tuple[Staffing, Agent]:
+    def _agent(
+        self, job: Job, journal: Journal, recorder: Recorder, account: Account, pictures: list[Document]
+    ) -> tuple[Staffing, Agent]:
         with self._database.read():
-            staffing, team = self._team(job, journal, account, pictures)
+            staffing, team = self._team(job, journal, recorder, account, pictures)
             return staffing, team.lead(journal.history)
 
     def _team(
-        self, job: Job, journal: Journal, account: Account, pictures: list[Document], script: Script | None = None
+        self,
+        job: Job,
+        journal: Journal,
+        recorder: Recorder,
+        account: Account,
+        pictures: list[Document],
+        script: Script | None = None,
     ) -> tuple[Staffing, Team]:
         service, started = self._service, journal.state.started
         settings, library = service.settings, account.library.limited_to(started.within)
         memory = account.memory
         with self._database.read() as session:
-            left = allowance(session, account.user.id)
-            if not journal.state.steps:
-                left.check()
+            if not journal.state.steps:  # it may have been queued before the quota was spent
+                check_may_ask(session, account.user.id)
             added, assistants = service.extensions.added(wait=True), [] if script else account.assistants.all()
             staffing = replace(self._pool.staffing(started, library, pictures, assistants), added=added.tools)
-            staffing = replace(staffing, budget=_narrowed(staffing.budget, journal.state, left, script))
+            steps = (script and script.max_steps) or min(staffing.budget.steps, started.max_steps or math.inf)
+            staffing = replace(staffing, budget=replace(staffing.budget, steps=steps, quota=lambda: recorder.used_up))
             desk = Desk(Workspace(service.store, job.queue), settings.home, job.subject)
             edgar, (_, profile) = self._edgar.declaring(service.sec_contact), staffing.models["orchestrator"]
             skills = account.skills.all()
@@ -174,15 +180,6 @@ class Runs:
             instructions = "\n\n".join(filter(None, [memory.instructions, started.instructions]))
             personal = Personal(assistants, facts, instructions, partial(account.conversations.hand_over, job.queue))
             return staffing, Team(staffing, personal, resources, started)
-
-
-def _narrowed(budget: Budget, state: RunState, left: Allowance, script: Script | None) -> Budget:
-    """A budget counts the whole run, and what is left of a quota is after what the run has spent so far."""
-    steps = (script and script.max_steps) or min(budget.steps, state.started.max_steps or math.inf)
-    budget = replace(budget, steps=steps, allowed_tokens=left.tokens + state.usage().total)
-    if left.dollars < math.inf:
-        return replace(budget, dollars=min(budget.dollars or math.inf, left.dollars + (cost_of(state) or 0)))
-    return budget
 
 
 def _topic(journal: Journal) -> str:

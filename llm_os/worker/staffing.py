@@ -51,7 +51,8 @@ class Pool:
         addresses = {
             key: f"data:image/webp;base64,{b64encode(image.webp).decode()}" for key, image in images.items() if image
         }
-        budget = Budget(**settings.limits, price=price, for_each=started.graph is not None)
+        limits: dict[str, Any] = settings.limits
+        budget = Budget(**limits, price=price, for_each=started.graph is not None)
 
         def named(name: str) -> tuple[Model, Profile]:
             return self._model(name := self._service.models.qualified(name), learned.get(name, {}))

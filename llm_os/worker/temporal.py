@@ -5,9 +5,11 @@ import logging
 import time
 from contextlib import suppress
 from datetime import timedelta
+from functools import cache
 
 from temporalio import activity
 from temporalio.client import Client
+from temporalio.runtime import LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import RPCError
 from temporalio.worker import Worker as Poller
 
@@ -23,6 +25,12 @@ logger = logging.getLogger(__name__)
 
 _PATIENCE = timedelta(seconds=5)
 _OFFERS = 32  # at a time
+
+
+@cache
+def _runtime() -> Runtime:
+    """Without a warning for each poll that an outage fails."""
+    return Runtime(telemetry=TelemetryConfig(logging=LoggingConfig("error")))
 
 
 class TemporalWorker(Worker):
@@ -43,7 +51,9 @@ class TemporalWorker(Worker):
     async def _connect(self) -> Client:
         try:
             async with asyncio.timeout(2 * _PATIENCE.total_seconds()):
-                client = await Client.connect(self._address, namespace=self._namespace, identity=self.name)
+                client = await Client.connect(
+                    self._address, namespace=self._namespace, identity=self.name, runtime=_runtime()
+                )
                 await client.count_workflows("WorkflowId = ''")  # fails for a namespace that does not exist
         except (RuntimeError, ValueError, RPCError, TimeoutError) as error:
             cause = error.message if isinstance(error, RPCError) else "it does not answer"
@@ -62,7 +72,7 @@ class TemporalWorker(Worker):
         return f"llm-os-{self._service.store.id}-{kind}"
 
     async def _work(self) -> None:
-        pollers = [
+        self._pollers = [
             Poller(
                 self._client,
                 task_queue=self._queue(kind),
@@ -76,18 +86,24 @@ class TemporalWorker(Worker):
             for kind, at_once in self._at_once.items()
             if self._works
         ]
-        polling = [asyncio.create_task(poller.run()) for poller in pollers]
+        polling = [asyncio.create_task(poller.run()) for poller in self._pollers]
         for task in polling:
             task.add_done_callback(lambda _task: setattr(self, "_leaving", True))
         await super()._work()
-        for offer in self._offers:
-            offer.cancel()
-        await asyncio.gather(*(poller.shutdown() for poller in pollers), *self._offers, return_exceptions=True)
         for outcome in await asyncio.gather(*polling, return_exceptions=True):
             if isinstance(outcome, Exception):
                 logger.error("Temporal stopped giving this worker jobs", exc_info=outcome)
 
-    def _choose(self, due: list[Job], running: list[Job]) -> list[Job]:
+    async def _wind_down(self) -> None:
+        """Polling ends first, or a job that is handed back could be given to this worker again."""
+        stopping = asyncio.gather(*(poller.shutdown() for poller in self._pollers), return_exceptions=True)
+        for offer in self._offers:
+            offer.cancel()
+        await asyncio.sleep(0.5)
+        await super()._wind_down()
+        await stopping
+
+    def _dispatch(self, due: list[Job], running: list[Job]) -> list[Job]:
         """Takes none for itself. The mark keeps other processes from offering a job too, until its lease ends."""
         in_hand = {*self._taking.copy(), *(job.id for job in running)}
         free = [job for job in due if job.id not in in_hand and self._may_take(job)]

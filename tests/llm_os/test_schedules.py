@@ -75,12 +75,13 @@ def test_a_task_missed_many_times_runs_once_and_is_marked_unread(service, model)
 
 def test_a_task_is_set_in_the_chat_in_the_users_zone_with_that_chats_limits(owner, service, model):
     service.accounts.set_time_zone(owner.user, "America/New_York")
+    service.models.save(owner.user, "environment", "", "", "scripted", ["scripted-large"])
     model.script(call("schedule_task", task="Brief me on AAPL", cron="0 8 * * 1-5"), say("Set."), say("Brief."))
-    [result] = results(owner.ask("Every weekday at 8", options=Options(switched_off=["web_search"])))
+    [result] = results(owner.ask("Every weekday at 8", options=Options("environment:scripted-large", ["web_search"])))
     assert "08:00 on Monday through Friday (America/New_York), next on" in result.text
     [schedule] = owner.account.schedules.all()
     owner.finished(owner.account.run_schedule(schedule))
-    assert "web_search" not in model.offered()
+    assert (model.requests[-1]["model"], "web_search" in model.offered()) == ("scripted-large", False)
     model.script(call("list_schedules"), call("cancel_schedule", id=schedule.id), say("Gone."))
     assert schedule.id in results(owner.ask("Stop it"))[0].text
     assert owner.account.schedules.all() == service.store.jobs.find(Job.kind == "schedule") == []

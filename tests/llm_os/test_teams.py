@@ -74,13 +74,29 @@ def test_an_editor_adds_documents_that_stay_theirs_and_leave_with_them(owner, gu
     assert (names(owner), names(guest)) == (["deal.txt", "private.txt"], ["copy.txt", "private.txt"])
 
 
-def test_a_new_version_is_shared_and_taking_it_out_takes_the_old_one_too(owner, guest, deals):
+def test_only_a_file_that_is_meant_to_replaces_a_shared_one_and_the_old_version_is_withdrawn(owner, guest, deals):
     owner.library.collections.share(deals, None, "read")
-    [old], new = guest.library.documents(), owner.add("deal.txt", b"The merger closes in June.")
-    assert (guest.found("June"), guest.library.document(old.id).superseded) == ([("deal.txt", 1)], True)
-    owner.library.collections.put(new.id, [], only=True)
+    [old] = guest.library.documents()
+    for content in (b"I plan to resign.", b"I plan to resign soon."):
+        assert owner.add("deal.txt", content).name == "deal (2).txt"
+    assert (guest.found("resign"), guest.found("March")) == ([], [("deal.txt", 1)])
+    owner.settled(owner.library.replace(old.id, "new.txt", b"The merger closes in June.").document.id)
+    assert guest.found("June") == [("deal.txt", 1)]
+    owner.settled(owner.library.add("deal.txt", b"It closes in July.", into=[deals]).document.id)
+    assert (guest.found("July"), names(guest)) == ([("deal.txt", 1)], ["deal.txt"])
     with pytest.raises(NotFoundError):
         guest.library.document(old.id)
+
+
+def test_runs_side_by_side_share_one_quota(owner, service, model):
+    service.members.set_quota(owner.user, "owner", 100, None)
+    model.script(Say([hold := threading.Event()], [("calculate", {"expression": "1+1"})], when="Slow"))
+    slow = owner.conversations.ask("Slow")
+    until(lambda: model.requests)
+    model.script(say("Spent.", tokens=100), say("Early."))
+    owner.ask("Quick")
+    hold.set()
+    assert ([notice.kind for notice in owner.finished(slow).notices], model.offered()) == (["tokens"], [])
 
 
 def test_a_disabled_user_is_shut_out_at_once_and_comes_back_whole(owner, guest, service, model):

@@ -14,7 +14,7 @@ from tests.support.person import Person
 from tests.support.running import running
 from tests.support.servers import call, say
 
-_REBUILT = {"revision", "indexed_revision", "embedded_pages", "changed_at"}
+_REBUILT = {"revision", "indexed_revision", "embedded_pages", "changed_at", "created_at"}
 
 
 def rows(service):
@@ -116,6 +116,48 @@ def test_a_damaged_backup_changes_nothing(owner, service, tmp_path):
     good.write_bytes(good.read_bytes()[:-200])
     with pytest.raises(UserError, match="not a whole backup"):
         service.restore(owner.user, good)
-    with pytest.raises(UserError, match="is not a backup"):
+    with pytest.raises(UserError, match="is not a backup of"):
         service.back_up(owner.user, service.settings.home / "llm-os.db")
     assert rows(Service(service.settings)) == before
+
+
+@pytest.mark.parametrize("left", [None, b"Not a database." * 99])
+def test_a_lost_database_is_restored_beside_its_files_and_a_failed_try_erases_none(settings, tmp_path, left):
+    service = Service(settings)
+    owner = service.account(service.accounts.owner())
+    document = owner.add_sample().document
+    service.back_up(owner.user, saved := tmp_path / "b.zip")
+    service.store.database.engine.dispose()
+    database = settings.home / "llm-os.db"
+    database.write_bytes(left) if left else database.unlink()
+    with pytest.raises(UserError, match="not a whole backup"):
+        (rescue := Service(settings, restoring=True)).restore(rescue.accounts.owner(), database)
+    with pytest.raises(UserError, match="restore FILE --yes"):
+        Service(settings)
+    (rescue := Service(settings, restoring=True)).restore(rescue.accounts.owner(), saved)
+    assert Service(settings).account(owner.user).library.content(document.id).startswith(b"%PDF")
+    assert [path.read_bytes() for path in settings.home.glob("damaged-*.db")] == [left] * bool(left)
+
+
+def test_a_backup_is_overwritten_only_by_a_whole_one_of_the_same_data(settings, tmp_path):
+    service, other = Service(settings), Service(replace(settings, home=tmp_path / "mistyped"))
+    service.account(owner := service.accounts.owner()).add_sample()
+    for _ in range(2):
+        service.back_up(owner, saved := tmp_path / "b.zip")
+    service.store.blobs.keep_only(set())
+    for each in (service, other):
+        with pytest.raises(UserError, match="choose another name"):
+            each.back_up(each.accounts.owner(), saved)
+    assert service.back_up(owner, tmp_path / "new.zip").missing_files == 1
+
+
+def test_a_run_that_was_unfinished_goes_on_under_a_server_that_saw_it_end(owner, service, model, tmp_path):
+    model.script(call("ask_user", question="Which?"), say("First."), say("More."), say("Most."), say("Second."))
+    asked, run = owner.waits("Choose"), owner.run
+    service.back_up(owner.user, tmp_path / "b.zip")
+    owner.decides(asked, approved=True)
+    for question in ("More", "Most"):
+        owner.ask(question, run.conversation_id)
+    service.restore(owner.user, tmp_path / "b.zip")
+    owner.run = run
+    assert owner.decides(asked, approved=True).answer == "Second."

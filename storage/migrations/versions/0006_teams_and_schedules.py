@@ -89,8 +89,10 @@ def upgrade() -> None:
 
     with op.batch_alter_table("conversations", schema=None) as batch_op:
         batch_op.add_column(sa.Column("unread", sa.Boolean(), server_default=sa.false(), nullable=False))
+
+    with op.batch_alter_table("runs", schema=None) as batch_op:
         batch_op.add_column(sa.Column("transcript", sa.Text(), nullable=True))
-        batch_op.create_index(batch_op.f("ix_conversations_transcript"), ["transcript"], unique=False)
+        batch_op.create_index(batch_op.f("ix_runs_transcript"), ["transcript"], unique=False)
 
     with op.batch_alter_table("users", schema=None) as batch_op:
         batch_op.add_column(sa.Column("disabled", sa.Boolean(), server_default=sa.false(), nullable=False))

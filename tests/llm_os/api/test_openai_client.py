@@ -3,6 +3,7 @@ import threading
 import openai
 import pytest
 
+from llm_os.service.conversations import Options
 from tests.support.servers import Say, as_html, call, refuse, say
 
 PIXEL = "data:image/png;base64,iVBORw0KGgo="
@@ -87,7 +88,23 @@ def test_an_approval_is_asked_and_given_in_words(client, owner, model, site, rep
     asked = said(client, user("Look"))
     assert (f"{site.url}/page" in asked, "**yes**" in asked, site.visits) == (True, True, [])
     assert said(client, user("Look"), {"role": "assistant", "content": asked}, user(reply), stream=True) == "Done."
-    assert len(site.visits) == visits
+    with pytest.raises(openai.ConflictError):
+        said(client, user("Look"), {"role": "assistant", "content": asked}, user(reply))
+    assert (len(site.visits), len(owner.conversations.recent_runs())) == (visits, 1)
+
+
+def test_trying_again_keeps_a_conversations_limits_and_chats_that_begin_alike_stay_apart(client, owner, model):
+    model.script(say("Hi."), say("Hi."), refuse("Closed.", 403), say("Once."), say("Twice."))
+    chats = [[{"role": "system", "content": text}, user("Hello")] for text in ("Be brief.", "Be long.")]
+    for chat in chats:
+        chat += [{"role": "assistant", "content": said(client, *chat)}, user("More")]
+    first = owner.conversations.find()[-1].id
+    owner.conversations.configure(first, Options(switched_off=["web_search"]))
+    with pytest.raises(openai.InternalServerError):
+        said(client, *chats[0])
+    assert [said(client, *chats[0]) for _ in range(2)] == ["Once.", "Twice."]
+    assert [run.answer for run in owner.conversations.runs(first).values()] == ["Hi.", "", "Once."]
+    assert "web_search" not in model.offered()
 
 
 def test_history_from_a_client_cannot_write_memory_unasked(client, owner, model):
@@ -111,7 +128,7 @@ def test_a_stream_that_starts_again_is_not_doubled_and_a_mended_answer_says_so(c
 @pytest.mark.parametrize("stream", [False, True])
 def test_an_answer_cannot_make_the_client_load_an_image(client, model, stream):
     model.script(say("See!", "[a](http://x.example/s) <IM", "G src=y> and 1 <", " 2!"))
-    assert said(client, user("Hi"), stream=stream) == "See! [a](http://x.example/s) < IMG src=y> and 1 < 2!"
+    assert said(client, user("Hi"), stream=stream) == "See![a] (http://x.example/s) < IMG src=y> and 1 < 2!"
 
 
 @pytest.mark.parametrize(

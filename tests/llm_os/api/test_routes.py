@@ -57,7 +57,8 @@ def test_one_key_is_one_run_and_only_for_its_user(api, guest_api, model):
     for act in (threading.Thread.start, threading.Thread.join):
         list(map(act, threads))
     assert [api.wait(run)["answer"] for run in runs] == ["Mine."] * 5
-    assert api.post("/api/runs", **ask | {"json": {"question": "Other"}}).status_code == 409
+    for other in ({"question": "Other"}, {"question": "Hello", "attachments": [api.add("a.txt", NOTES)["id"]]}):
+        assert api.post("/api/runs", **ask | {"json": other}).status_code == 409
     assert guest_api.wait(guest_api.post("/api/runs", **ask).json())["answer"] == "Theirs."
 
 

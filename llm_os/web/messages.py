@@ -1,0 +1,31 @@
+"""Errors and warnings in Chinese. They are matched when shown, since many were stored before anyone looked."""
+
+import re
+import tomllib
+from functools import cache
+from pathlib import Path
+
+_LONGEST = 1000  # a longer one quotes someone else's text at length, and is left as it is
+
+
+@cache
+def translations() -> dict[str, str]:
+    return tomllib.loads(Path(__file__).with_name("messages.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def _patterns() -> list[tuple[list[str], re.Pattern[str], str]]:
+    """The most specific first."""
+    ordered = sorted(translations().items(), key=lambda pair: -len(pair[0]))
+    parted = [(english.split("{}"), chinese) for english, chinese in ordered]
+    return [(parts, re.compile("(.*?)".join(map(re.escape, parts)), re.DOTALL), chinese) for parts, chinese in parted]
+
+
+def to_chinese(message: str, depth: int = 3) -> str:
+    """One that is not known stays in English."""
+    for parts, pattern, chinese in _patterns() if depth and len(message) <= _LONGEST else ():
+        if all(part in message for part in parts) and (found := pattern.fullmatch(message)):
+            values = [to_chinese(value, depth - 1) for value in found.groups()]
+            if parts[-1] or values[-1] != found.groups()[-1]:  # a frame is used only around a message
+                return chinese.format(*values)
+    return message

@@ -1,0 +1,36 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from assistants.kernel import events as ev
+from assistants.kernel.state import fold
+from llm_os.service.narration import Narrator, inert
+
+PIECES = st.lists(
+    st.sampled_from([*"![]():\\ `>-\n", "![a]", "(//x)", "[a]: //x", "\n\n", "```\n", "<img", " src=//x>", "a"]),
+    max_size=14,
+)
+
+
+@given(PIECES)
+def test_no_answer_holds_a_markdown_image(pieces):
+    tokens = MarkdownIt().parse(inert("".join(pieces)))
+    assert "image" not in [child.type for token in tokens for child in token.children or []]
+
+
+@given(PIECES)
+def test_a_stream_says_what_the_whole_answer_says(pieces):
+    state, narrator, whole = fold([ev.RunStarted(agent="a", input="Q")]), Narrator(), "".join(pieces).strip()
+    for event in (*(ev.TextStreamed(text=piece) for piece in pieces), ev.RunFinished(outcome="done", answer=whole)):
+        state.apply(event)
+        narrator.more(state)
+    assert narrator.said == inert(whole)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["`vec![1, 2]` and List<Object>", '```html\n<script src="a.js"></script>\n<input type=text>\n```', "[a](b)!"],
+)
+def test_code_and_links_are_left_as_they_are(text):
+    assert inert(text) == text
