@@ -57,6 +57,8 @@ class _Child:
         self._process = psutil.Popen(
             [sys.executable, "-m", __name__], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=root
         )
+        with suppress(psutil.Error):  # answers come first
+            self._process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 15))
 
     @classmethod
     def take(cls) -> "_Child":

@@ -73,8 +73,10 @@ def typed_server(target: str, secrets: str) -> Server:
         pairs[line[:at].strip()] = line[at + 1 :].strip()
     fields: dict[str, Any] = {"url": target.strip(), "headers": pairs}
     if "://" not in target.strip().partition(" ")[0]:
+        words = shlex.shlex(target, posix=True)
+        words.whitespace_split, words.commenters, words.escape = True, "", ""  # backslashes are those of Windows paths
         try:
-            command, *args = shlex.split(target.replace("\\", "\\\\")) or [""]  # backslashes are those of Windows paths
+            command, *args = list(words) or [""]
         except ValueError as error:
             raise UserError("The command has a quote that is not closed; correct it.") from error
         fields = {"command": command, "args": args, "env": pairs}

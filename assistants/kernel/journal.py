@@ -9,7 +9,7 @@ from assistants.kernel.events import Event, Notice, NoticeGiven, Point, Scope, T
 from assistants.kernel.hooks import Hook
 from assistants.kernel.state import RunState
 
-_BATCH_SECONDS = 0.08
+BATCH_SECONDS = 0.08
 
 
 class Journal:
@@ -30,6 +30,7 @@ class Journal:
         self.admitted: set[Scope] = set()  # the runs whose question the hooks have seen
         self.shared: Any = None  # a script's own object, for its tools
         self.watch: Callable[[Event], None] | None = None
+        self.batch_seconds: Callable[[], float] = lambda: BATCH_SECONDS
         self._store = store
         self._unstored: list[Event] = []
         self._writer: asyncio.Task[None] | None = None  # stores the newest batch, after those before it
@@ -56,7 +57,7 @@ class Journal:
         self._unstored.append(event)
         if last is None:
             self._due = asyncio.Event()
-            asyncio.get_running_loop().call_later(_BATCH_SECONDS, self._due.set)
+            asyncio.get_running_loop().call_later(self.batch_seconds(), self._due.set)
             self._writer = asyncio.create_task(self._write(self._writer, self._due))
 
     def notice(self, kind: Notice, detail: str = "") -> None:

@@ -7,6 +7,8 @@ from typing import Literal
 from assistants.kernel.events import Usage
 from assistants.kernel.state import CallState, RunState, Step
 
+Status = Literal["done", "failed", "unfinished"]
+
 
 @dataclass(frozen=True)
 class Span:
@@ -14,7 +16,7 @@ class Span:
     name: str
     began: float
     ended: float
-    status: Literal["done", "failed", "unfinished"]
+    status: Status
     usage: Usage = field(default_factory=Usage)
     children: list["Span"] = field(default_factory=list)
     requests: list[int] = field(default_factory=list)
@@ -45,14 +47,13 @@ def timeline(run: RunState, now: float | None = None) -> Span:
             )
         )
     if end := run.finished:
-        return Span(
-            "agent", run.started.agent, run.started.at, end.at, "failed" if end.error else "done", run.usage(), spans
-        )
+        outcome: Status = "unfinished" if end.outcome == "cancelled" else end.outcome
+        return Span("agent", run.started.agent, run.started.at, end.at, outcome, run.usage(), spans)
     return Span("agent", run.started.agent, run.started.at, now, "unfinished", run.usage(), spans)
 
 
 def _of_call(call: CallState, now: float) -> Span:
-    status: Literal["done", "failed", "unfinished"] = "unfinished"
+    status: Status = "unfinished"
     if call.result:
         status = "failed" if call.result.failed else "done"
     children = [timeline(call.child, now)] if call.child else []

@@ -57,6 +57,7 @@ class Team:
         resources = self._limited(resources, self._own.get(started.agent, ORCHESTRATOR))  # and so are its specialists
         self._documents = _listed(resources)
         private = bool(self._documents or personal.facts or personal.instructions or personal.assistants)
+        private |= not started.scripted and bool(started.earlier or started.images)  # from a chat client
         self.resources = replace(resources, private=private)
         usable = {name: role for name, role in SPECIALISTS.items() if self._toolbox.each(role.tools)} | self._own
         self._specialists = {name: role for name, role in usable.items() if name not in (*off, started.agent)}

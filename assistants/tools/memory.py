@@ -3,6 +3,7 @@
 import asyncio
 from datetime import date, datetime
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
 
@@ -67,11 +68,11 @@ async def forget(context: ToolContext, number: int) -> str:
 @tool
 def search_memory(context: ToolContext, query: str, since: date | None = None, until: date | None = None) -> Result:
     """Search the user's past conversations, remembered facts, and the words in pictures and recordings they shared."""
-    resources = context.resources
+    resources, zone = context.resources, context.resources.schedules.time_zone
     rows = [
         row
         for row in resources.memory.rows()
-        if (since or date.min) <= _day(row) <= (until or date.max)
+        if (since or date.min) <= _day(row, zone) <= (until or date.max)
         # Notes are written without approval, so they must not reach another conversation.
         and (row.kind != "notes" or row.conversation_id == resources.desk.workspace.conversation_id)
     ]
@@ -79,7 +80,7 @@ def search_memory(context: ToolContext, query: str, since: date | None = None, u
     sources = [
         Source(
             kind="memory",
-            title=f"{_TITLES.get(row.kind, f'Fact #{row.id}')}, {_day(row)}",
+            title=f"{_TITLES.get(row.kind, f'Fact #{row.id}')}, {_day(row, zone)}",
             text=clip(row.text, size),
             conversation_id=row.conversation_id,
         )
@@ -112,5 +113,5 @@ def latest_notes(run: RunState) -> Notes | None:
     )
 
 
-def _day(row: MemoryRow) -> date:
-    return datetime.fromtimestamp(row.changed_at).astimezone().date()
+def _day(row: MemoryRow, zone: str) -> date:
+    return datetime.fromtimestamp(row.changed_at, ZoneInfo(zone)).date()

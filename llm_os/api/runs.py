@@ -14,7 +14,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
 from assistants.kernel.events import ApprovalAsked, Usage, Why
-from assistants.kernel.state import RunState
+from assistants.kernel.state import RunState, fold
 from assistants.strategies.catalog import STRATEGIES
 from llm_os.api.errors import explained
 from llm_os.api.gate import Caller
@@ -121,7 +121,9 @@ def start_run(account: Caller, new: NewRun, idempotency_key: IdempotencyKey = No
     run = account.conversations.ask(
         new.question, new.conversation_id, attachments=attachments, strategy=new.strategy, terms=terms
     )
-    return _current(account, run.id)
+    if idempotency_key:  # it may be one that was started earlier
+        return _current(account, run.id)
+    return shown(run, {run.id: fold(account.conversations.events(run.id)[:1])})
 
 
 @router.get("")

@@ -71,7 +71,7 @@ for _command in (
 def main() -> None:
     if not sys.warnoptions:  # libraries' warnings are for their developers
         warnings.simplefilter("ignore")
-    for stream in (sys.stdout, sys.stderr):
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:

@@ -20,6 +20,7 @@ from assistants.kernel.journal import Journal
 from assistants.kernel.state import RunState
 from assistants.kernel.tools import Context, Tool, ToolError
 from assistants.specialists.roles import ORCHESTRATOR, Role
+from assistants.specialists.toolbox import TOOLS
 from assistants.strategies.catalog import strategy_named
 from assistants.strategies.children import report_of
 from llm_os.python.given import Form, exchanges, image_address
@@ -204,5 +205,10 @@ def _chosen(agents: Sequence[Agent], name: str) -> Agent:
 
 def _starting_child(offered: Tool, agents: Sequence[Agent]) -> Tool:
     """It writes if they can. It may be called again, because the child goes on from its own events."""
-    writes = any(isinstance(each, Tool) and each.writes for agent in agents for each in agent.tools)
-    return replace(offered, writes=writes, repeatable=True, fitted=True)
+    return replace(offered, writes=any(map(_may_write, agents)), repeatable=True, fitted=True)
+
+
+def _may_write(agent: Agent) -> bool:
+    """A name that is not a built-in tool's is that of an added one, or of `delegate`, and may do anything."""
+    tools = (TOOLS.get(each) if isinstance(each, str) else each for each in agent.tools)
+    return bool(agent.team or agent.handoffs) or any(each is None or each.writes for each in tools)

@@ -1,10 +1,8 @@
 """One user's conversations and their runs."""
 
-import asyncio
 import json
 import time
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -77,6 +75,7 @@ class Conversations:
         self._extensions = extensions
         self._history = history
         self._store = store
+        self.bell = store.bell
         self._database = store.database
         self._models = models
         self._user_id = user_id
@@ -240,18 +239,15 @@ class Conversations:
 
     def events(self, run_id: str, after: int = 0) -> list[Event]:
         with self._database.read() as session:
-            if stored := log.read(session, run_id, after, self._user_id):
-                return list(map(parse_event, stored))
-            self._run(session, run_id)
-            return []
+            # The last one that was seen is read too, and shows that the run is still there and the user's.
+            if not (stored := log.read(session, storable(run_id), max(after - 1, 0), self._user_id)):
+                self._run(session, run_id)
+            return list(map(parse_event, stored[bool(after) :]))
 
     def catch_up(self, run_id: str, state: RunState) -> None:
         """Folds in the events that were stored since the state was read."""
         for event in self.events(run_id, state.seen):
             state.apply(event)
-
-    def listening(self, run_id: str) -> AbstractContextManager[asyncio.Event]:
-        return self._store.bell.listening(run_id)
 
     def find(self, text: str = "", limit: int = 50, offset: int = 0) -> list[Conversation]:
         """Latest first. Each word of `text` must be in the title, a question or an answer."""

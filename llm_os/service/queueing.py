@@ -44,7 +44,8 @@ def cancel(store: Store, session: Session, *which: ColumnElement[bool]) -> None:
     for run in runs:
         session.add(Command(run_id=run.id, kind="cancel"))
         run.status = "queued" if run.status == "waiting" else run.status
-    store.jobs.unpark(session, [run.id for run in runs])
+    if runs:
+        store.jobs.unpark(session, [run.id for run in runs])
 
 
 def last_position(session: Session, conversation_id: str) -> int:

@@ -50,6 +50,7 @@ class Recorder:
         job, jobs, last = self._job, self._store.jobs, events[-1]
         status: str = last.outcome if isinstance(last, RunFinished) and not last.scope else "running"
         ends = status != "running" and not self.lingers
+        entries = list(map(entry, events))
         spent = [(model, usage, price(model, usage)) for model, usage in self._spent(events)]
         with self._store.database.write() as session:
             if isinstance(last, RunParked):
@@ -62,7 +63,7 @@ class Recorder:
                 jobs.complete(session, job)
             else:
                 jobs.hold(session, job)
-            log.append(session, job.subject, self._stored, [entry(event) for event in events])
+            log.append(session, job.subject, self._stored, entries)
             if status != self._status:
                 session.connection().execute(_SET_STATUS, {"run": job.subject, "status": status})
             for each in spent:
@@ -71,8 +72,8 @@ class Recorder:
                 self.used_up = used_up(session, self._user_id)
             if self._scheduled and status != "running":
                 session.get_one(Conversation, job.queue).unread = True
+        self._store.bell.ring(job.subject, (self._stored, [each.data for each in entries]))
         self._stored, self._status, self.ended_job = self._stored + len(events), status, ends
-        self._store.bell.ring(job.subject)
 
     def _spent(self, events: list[Event]) -> Iterator[tuple[str, Usage]]:
         """A call that reports no usage, or is stopped before it does, is estimated, or it would be free."""

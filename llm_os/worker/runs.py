@@ -14,7 +14,7 @@ from sqlalchemy import bindparam, select
 from assistants.kernel.calls import WaitingError
 from assistants.kernel.context import tokens
 from assistants.kernel.events import RunFinished, RunParked
-from assistants.kernel.journal import Journal
+from assistants.kernel.journal import BATCH_SECONDS, Journal
 from assistants.kernel.loop import Agent, admit, advance
 from assistants.kernel.state import past_of
 from assistants.specialists.review import review
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _TITLE_SECONDS = 3
+_BATCHES_A_SECOND = 40  # of streamed text, from all runs together: many runs come in bigger pieces, and not later
 _OWNER = select(User).join(Conversation).where(Conversation.id == bindparam("conversation"))
 
 
@@ -50,6 +51,7 @@ class Runs:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._database = service.store.database
+        self._under_way = 0
         self._pool = Pool(service)
         self._telemetry = _telemetry() if service.settings.otlp_url else None
         self._search = SearchEngine(service.settings.searxng_url)
@@ -62,7 +64,15 @@ class Runs:
 
     async def carry_out(self, job: Job, stop: asyncio.Event, script: Script | None = None) -> bool:
         """`stop` is set when a stored command asks the run to stop. Says whether the job was ended too."""
+        self._under_way += 1
+        try:
+            return await self._carry_out(job, stop, script)
+        finally:
+            self._under_way -= 1
+
+    async def _carry_out(self, job: Job, stop: asyncio.Event, script: Script | None) -> bool:
         journal, recorder, user, stopped = await asyncio.to_thread(self._open, job)
+        journal.batch_seconds = lambda: max(BATCH_SECONDS, self._under_way / _BATCHES_A_SECOND)
         state = journal.state
         error = None
         if not (stopped or state.finished):

@@ -1,6 +1,7 @@
 """Gets the worker of a server ready."""
 
 import asyncio
+import sys
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -11,6 +12,8 @@ from storage.errors import missing_extra
 
 def worker_for(service: Service, *, in_web: bool, runs: int | None = None) -> Worker:
     """With Temporal, a web process leaves the work to the processes of `llm-os worker`."""
+    # A write lets go of the interpreter at each statement. By default it then waits 5 ms for any thread that is busy.
+    sys.setswitchinterval(0.001)
     if not service.settings.temporal_address:
         return Worker(service, runs=runs)
     if find_spec("temporalio") is None:

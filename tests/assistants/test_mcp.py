@@ -136,3 +136,11 @@ async def test_another_assistant_searches_reads_and_asks_through_our_server(inst
         assert (missing.is_error, "report.pdf" in missing.content[0].text) == (True, True)
         asked = (await client.call_tool("ask", {"question": "Which fruit?"})).structured_content
         assert (asked["answer"], asked["citations"][0]["document"]) == ("Quinces [1].", "report.pdf")
+
+
+def test_a_windows_path_keeps_its_backslashes_in_any_quotes():
+    assert typed_server("""node 'C:\\a b\\x.js' "C:\\c d" C:\\e#f""", "").args == [
+        "C:\\a b\\x.js",
+        "C:\\c d",
+        "C:\\e#f",
+    ]

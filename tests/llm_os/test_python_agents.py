@@ -190,3 +190,7 @@ def test_a_result_can_be_followed_twice(model):
         "Right.",
         "Further",
     ]
+
+
+def test_an_agent_as_a_tool_waits_its_turn_if_it_can_write():
+    assert [Agent(tools=[name]).as_tool().writes for name in ("write_file", "calculate")] == [True, False]
