@@ -30,8 +30,10 @@ BROWSERS, ROUNDS = 10, 5
 _UNTIL_SHOWN = """async ([selector, words]) => {
   const began = performance.now();
   document.querySelector('[data-testid="stChatInputSubmitButton"]').click();
-  while (![...document.querySelectorAll(selector)].some((each) => each.textContent.includes(words)))
+  while (![...document.querySelectorAll(selector)].some((each) => each.textContent.includes(words))) {
+    if (performance.now() - began > 60000) throw Error(document.body.innerText);
     await new Promise((done) => setTimeout(done, 30));
+  }
   return (performance.now() - began) / 1000;
 }"""
 _IDLE = '[data-test-script-state="notRunning"]'

@@ -16,7 +16,7 @@ from knowledge.identity import Identity
 from knowledge.models.choice import DEFAULT_EMBEDDER, Choice
 from knowledge.models.embedders import Embedder
 from knowledge.sharing import reachable_documents
-from storage.errors import UnavailableError
+from storage.errors import OutageError
 from storage.store import INSTALLATION, Store
 from storage.tables import Document, Job
 
@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 INDEX_FAULTS = (OSError, RuntimeError, ValueError)  # what LanceDB raises
 
 
-class IndexLostError(UnavailableError):
+class IndexLostError(OutageError):
     pass
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from storage.errors import NotFoundError, UnavailableError
+from storage.errors import NotFoundError, OutageError
 from storage.files import Files
 from storage.tables import Document, FileVersion
 
@@ -26,7 +26,7 @@ class Blobs:
                 self._files.write(f"blobs/{digest}", content)
             except OSError as error:
                 said = f"The file could not be stored ({error.strerror}); check the data folder."
-                raise UnavailableError(said) from error
+                raise OutageError(said) from error
         return digest
 
     def read(self, digest: str) -> bytes:

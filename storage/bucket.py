@@ -12,7 +12,7 @@ from typing import Any
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from storage.errors import UnavailableError
+from storage.errors import OutageError
 
 
 class Bucket:
@@ -75,6 +75,6 @@ def _explained() -> Iterator[None]:
     except BaseError as error:
         cause = re.search(r"<Message>(.*?)</Message>", str(error))
         said = cause[1] if cause else re.sub(r"https?://\S+", "…", str(error).partition("\n")[0])[:300]
-        raise UnavailableError(
+        raise OutageError(
             f"The bucket cannot be used ({said}); check LLM_OS_STORAGE_URL and the AWS_ variables."
         ) from error

@@ -13,20 +13,17 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make
 from sqlalchemy.exc import ArgumentError, DatabaseError, DataError, InternalError, OperationalError
 from sqlalchemy.orm import Session
 
-from storage.errors import UnavailableError, UserError, missing_extra
+from storage.errors import OutageError, UserError, missing_extra
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+BUSY_SECONDS = 20.0  # that a writer waits for its turn
 
 # The code reads and then writes in one transaction, so writers take turns on PostgreSQL as they do on SQLite. The
 # limits keep a frozen process from holding up the rest.
 _TAKE_TURN = (
-    "SET LOCAL lock_timeout = '20s'; SET LOCAL idle_in_transaction_session_timeout = '20s'; "
+    f"SET LOCAL lock_timeout = '{BUSY_SECONDS}s'; SET LOCAL idle_in_transaction_session_timeout = '{BUSY_SECONDS}s'; "
     f"SELECT pg_advisory_xact_lock({zlib.crc32(b'llm-os write')})"
 )
-
-
-class DatabaseUnavailableError(UnavailableError):
-    pass
 
 
 class Database:
@@ -167,9 +164,9 @@ def _explained() -> Iterator[None]:
         raise
 
 
-def _unavailable(error: DatabaseError) -> DatabaseUnavailableError:
+def _unavailable(error: DatabaseError) -> OutageError:
     cause = str(error.orig).partition("\n")[0]
-    return DatabaseUnavailableError(f"The database cannot be used ({cause}); check it and its disk, then retry.")
+    return OutageError(f"The database cannot be used ({cause}); check it and its disk, then retry.")
 
 
 def _begin_postgresql(connection: Connection) -> None:
@@ -182,7 +179,12 @@ def _begin_postgresql(connection: Connection) -> None:
 
 def _configure_sqlite(connection: SqliteConnection, _record: object) -> None:
     connection.isolation_level = None
-    for pragma in ("busy_timeout=20000", "journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON"):
+    for pragma in (
+        f"busy_timeout={BUSY_SECONDS * 1000:.0f}",
+        "journal_mode=WAL",
+        "foreign_keys=ON",
+        "secure_delete=ON",
+    ):
         connection.execute(f"PRAGMA {pragma}")
 
 

@@ -17,7 +17,7 @@ class ConflictError(UserError):
     """The request is sound, but not in the state that things are in."""
 
 
-class UnavailableError(UserError):
+class OutageError(UserError):
     """Something that the server stands on is out of order. The same request may work later."""
 
 

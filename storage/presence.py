@@ -6,7 +6,7 @@ from contextlib import suppress
 from sqlalchemy import delete, func, select
 
 from storage.database import Database
-from storage.errors import UnavailableError
+from storage.errors import OutageError
 from storage.tables import Presence
 
 EVERY_SECONDS = 4
@@ -25,6 +25,6 @@ def leave(database: Database, worker: str) -> None:
 
 
 def count(database: Database) -> int:
-    with suppress(UnavailableError), database.read() as session:
+    with suppress(OutageError), database.read() as session:
         return session.scalar(select(func.count()).where(Presence.seen_at > time.time() - _GONE_SECONDS)) or 0
     return 0

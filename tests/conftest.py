@@ -20,6 +20,7 @@ from tests.support.person import Person, results
 from tests.support.servers import ScriptedModel, Site, call, say
 
 hypothesis_settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
+hypothesis_settings.register_profile("fuzz", max_examples=5000, deadline=None, database=None)
 hypothesis_settings.load_profile("quick")
 
 # The developer's own keys and settings must not reach a test.

@@ -12,7 +12,7 @@ from knowledge.isolation import isolated
 from knowledge.readers.formats import read_file, scan_page
 from knowledge.readers.reading import PageText, PasswordNeededError
 from knowledge.text import page_list
-from storage.errors import UnavailableError, UserError
+from storage.errors import OutageError, UserError
 from storage.jobs import LeaseLostError
 from storage.tables import Document, DocumentStatus, Job, Page
 
@@ -26,7 +26,7 @@ def read(engine: Engine, job: Job) -> None:
         with store.blobs.as_file(document.blob) as path:
             parse = partial(read_file, path, document.name, store.vault.open(document.sealed_password))
             reading = isolated(parse, partial(store.jobs.report, job))
-    except UnavailableError:
+    except OutageError:
         raise
     except UserError as error:
         mark_unread(engine, job, str(error), "locked" if isinstance(error, PasswordNeededError) else "failed")
@@ -63,7 +63,7 @@ def scan(engine: Engine, job: Job) -> Iterator[int]:
                 page = isolated(
                     partial(scan_page, path, document.name, store.vault.open(document.sealed_password), number)
                 )
-        except UnavailableError:
+        except OutageError:
             raise
         except UserError as error:
             page, fault = PageText(""), f"OCR failed on page {number}: {error}"

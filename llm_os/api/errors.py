@@ -10,14 +10,14 @@ from starlette.responses import JSONResponse
 
 from knowledge.text import storable
 from llm_os.service.quotas import QuotaError
-from storage.errors import ConflictError, NotAllowedError, NotFoundError, UnavailableError, UserError
+from storage.errors import ConflictError, NotAllowedError, NotFoundError, OutageError, UserError
 
 _KINDS = (
     (QuotaError, 429, "insufficient_quota"),
     (NotAllowedError, 403, "not_allowed"),
     (NotFoundError, 404, "not_found"),
     (ConflictError, 409, "conflict"),
-    (UnavailableError, 503, "unavailable"),
+    (OutageError, 503, "unavailable"),
     (UserError, 400, "invalid_request"),
 )
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}

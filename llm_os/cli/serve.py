@@ -8,7 +8,7 @@ import click
 
 from llm_os.cli.invocation import Invocation, invoked
 from llm_os.cli.runs import YES
-from storage.errors import UnavailableError, UserError
+from storage.errors import OutageError, UserError
 
 
 @click.command()
@@ -42,7 +42,7 @@ def worker(call: Invocation, runs: int) -> None:
         while not told_to_stop.wait(presence.EVERY_SECONDS):
             if not working.alive:
                 raise UserError("The worker stopped unexpectedly; the lines above say why.")
-            with suppress(UnavailableError):
+            with suppress(OutageError):
                 presence.announce(store.database, working.name)
         presence.leave(store.database, working.name)
 

@@ -16,7 +16,7 @@ from knowledge.text import storable
 from storage import log
 from storage.tables import MAX_INTEGER, EventRow, Run
 
-_KEPT_RUNS, _KEPT_SECONDS = 3000, 900
+_KEPT_RUNS, _KEPT_SECONDS = 1000, 900
 _LATEST = (
     select(Run.id, Run.created_at)
     .where(Run.conversation_id == bindparam("conversation"))

@@ -18,7 +18,7 @@ from sqlalchemy import select
 from llm_os.service.core import Service
 from llm_os.worker.identity import is_dead, new_name
 from llm_os.worker.script import Script
-from storage.errors import UnavailableError, UserError
+from storage.errors import OutageError, UserError
 from storage.jobs import LEASE_SECONDS, LeaseLostError
 from storage.tables import Command, Job
 
@@ -113,7 +113,7 @@ class Worker:
             self._woken.clear()
             try:
                 await self._tick()
-            except UnavailableError as error:
+            except OutageError as error:
                 logger.warning("%s", error)
             except Exception as error:
                 if "shutdown" in str(error):  # a script has ended, and Python starts no more threads
@@ -191,14 +191,14 @@ class Worker:
                 if await self._do(active):  # ending a job wakes us if another waited behind it
                     look_again = len(self._active) >= self._at_once[job.kind]
                     return
-            except (LeaseLostError, UnavailableError):
+            except (LeaseLostError, OutageError):
                 raise
             except Exception as error:
                 await asyncio.to_thread(self._give_up, job, error)
             await asyncio.to_thread(self._jobs.finish, job)
         except LeaseLostError:
             pass
-        except UnavailableError as error:
+        except OutageError as error:
             # The job stays queued, and goes on from what was stored.
             logger.warning("%s", error)
             await asyncio.sleep(2)

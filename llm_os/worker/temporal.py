@@ -18,7 +18,7 @@ from llm_os.worker.dispatch import Worker
 from llm_os.worker.identity import OFFERED
 from llm_os.worker.job_workflow import HEARTBEAT, JobWorkflow
 from storage import presence
-from storage.errors import UnavailableError
+from storage.errors import OutageError
 from storage.tables import Job
 
 logger = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ class TemporalWorker(Worker):
                 await client.count_workflows("WorkflowId = ''")  # fails for a namespace that does not exist
         except (RuntimeError, ValueError, RPCError, TimeoutError) as error:
             cause = error.message if isinstance(error, RPCError) else "it does not answer"
-            raise UnavailableError(
+            raise OutageError(
                 f"Temporal cannot be used at {self._address} ({cause}); start it, or correct LLM_OS_TEMPORAL_ADDRESS."
             ) from error
         return client
@@ -134,7 +134,7 @@ class TemporalWorker(Worker):
         """An error makes Temporal try again, here or elsewhere."""
         silent = list(activity.info().heartbeat_details)  # the worker that had it before, if one did
         if self._leaving:
-            raise UnavailableError("This worker is stopping.")
+            raise OutageError("This worker is stopping.")
         if job_id in self._taking or job_id in self._active:
             return
         self._taking.add(job_id)

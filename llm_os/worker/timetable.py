@@ -2,7 +2,7 @@
 
 from assistants.schedules.store import plan_next
 from llm_os.service.core import Service
-from storage.errors import UnavailableError, UserError
+from storage.errors import OutageError, UserError
 from storage.tables import Job, Schedule, User
 
 
@@ -15,7 +15,7 @@ def start_task(service: Service, job: Job) -> None:
     try:
         # By the key, a crash between this and the next step does not ask twice.
         account.run_schedule(schedule, key=f"schedule {schedule.id} {schedule.next_at}")
-    except UnavailableError:
+    except OutageError:
         raise
     except UserError as error:
         problem = str(error)

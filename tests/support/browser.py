@@ -52,5 +52,9 @@ def choose(page, label, option):
     page.get_by_role("combobox", name=label).click()
     page.keyboard.type(option)
     page.get_by_role("option", name=option).first.click()
+    settled(page)
+
+
+def settled(page):
     page.wait_for_timeout(200)
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
