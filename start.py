@@ -1,7 +1,7 @@
 """Sets up `.venv` when it is missing or out of date, then runs LLM OS in it.
 
 python3 start.py            open the app
-python3 start.py test       run the tests (further arguments go to pytest)
+python3 start.py test       run the quick tests, or with --all every one (further arguments go to pytest)
 python3 start.py doctor     any other arguments go to `llm-os`
 """
 
@@ -44,7 +44,15 @@ def main(arguments: list[str]) -> None:
     if arguments[:1] == ["test"]:
         install("requirements-dev.txt")
         os.chdir(ROOT)
-        command = [str(PYTHON), "-m", "pytest", *arguments[1:]]
+        command = [
+            str(PYTHON),
+            "-m",
+            "pytest",
+            "--numprocesses=auto",
+            "--maxprocesses=4",
+            "--dist=worksteal",
+            *arguments[1:],
+        ]
     if os.name == "nt":  # there, exec would hand the console back while the app still runs
         sys.exit(subprocess.call(command))
     os.execv(PYTHON, command)

@@ -12,6 +12,7 @@ from llm_os.cli.main import cli
 
 PAGE = Path(__file__).with_name("settings.md")
 _SETTING = re.compile(r"^## (?P<topic>.+)$|^# (?P<meaning>.+)\n(?P<lines>(?:# [A-Z_]+=.*\n)+)", re.MULTILINE)
+_COMMON = ("user", "as_json")
 _PART = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -27,8 +28,13 @@ def commands():
     for context in _leaves(click.Context(cli, info_name="llm-os")):
         command = context.command
         usage = " ".join([context.command_path, *command.collect_usage_pieces(context)[1:]])
-        helps = (each.get_help_record(context) for each in command.params if each.name not in ("user", "as_json"))
+        helps = (
+            each.get_help_record(context)
+            for each in command.params
+            if isinstance(each, click.Option) and each.name not in _COMMON
+        )
         options = "<br>".join(f"`{flag}` {meaning}".strip() for flag, meaning in filter(None, helps))
+        options = re.sub(r"INTEGER RANGE|INTEGER", "N", re.sub(r"\[[^\]]*x[<>]=[^\]]*\]", "", options))
         cells = f"`{usage}`", " ".join(command.help.split()), options
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 

@@ -120,6 +120,10 @@ class Library:
     def own_documents(self) -> list[Document]:
         return [each for each in self.documents() if each.user_id == self._user_id]
 
+    def free_name(self, name: str) -> str:
+        """For a file that is not meant to replace any."""
+        return free_name(name, {each.name for each in self.own_documents()})
+
     def every_version(self) -> list[Document]:
         """Of the user's own documents, those that were replaced too."""
         with self._store.database.read() as session:

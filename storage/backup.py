@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from random import uniform
+from typing import Any
 
 from sqlalchemy import URL, Connection, delete, func, insert, select, update
 
@@ -90,34 +91,47 @@ def holds_data(store: Store) -> bool:
         return used or len(users) > 1 or any(user.password_hash for user in users)
 
 
+def check(path: Path) -> None:
+    """Reads the whole backup, and refuses one that is not as it was written."""
+    with _opened(path) as (archive, manifest):
+        if manifest["format"] > FORMAT:
+            raise UserError("This backup was made by a newer LLM OS; upgrade LLM OS to restore it.")
+        hashes = {name: name.removeprefix("blobs/") for name in archive.namelist() if name.startswith("blobs/")}
+        for name, digest in {_ROWS: manifest["rows"], **hashes}.items():
+            with archive.open(name) as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() != digest:  # type: ignore[arg-type]
+                    raise zipfile.BadZipFile(f"{name} was changed")
+
+
 def restore(store: Store, path: Path) -> Contents:
-    """Replaces every row in one transaction, after the whole backup has been read and its blobs are in place."""
+    """Replaces every row in one transaction, after the blobs are in place."""
+    check(path)
+    with _opened(path) as (archive, manifest), tempfile.TemporaryDirectory(dir=store.home) as folder:
+        keys, added = archive.read(KEY_FILE).split(), dict(_unpacked_additions(archive, store.home))
+        with archive.open(_ROWS) as packed, Path(folder, _ROWS).open("wb") as file:
+            shutil.copyfileobj(packed, file)
+        with _sqlite(Path(folder, _ROWS)) as copy, copy.read() as source, store.lock("erasing"):
+            for digest in in_use(source) - {*manifest["missing"]}:
+                store.blobs.put(archive.read(f"blobs/{digest}"))
+            store.vault.add_keys(keys)
+            _replace_rows(store, source.connection())
+            counts = _counts(source.connection())
+        for file_path, content in added.items():
+            file_path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(file_path, content)
+    return Contents(*counts, len(manifest["missing"]))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    """With its manifest."""
     try:
-        with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory(dir=store.home) as folder:
-            manifest = json.loads(archive.read(_MANIFEST))
-            if manifest["format"] > FORMAT:
-                raise UserError("This backup was made by a newer LLM OS; upgrade LLM OS to restore it.")
-            keys, added = archive.read(KEY_FILE).split(), dict(_unpacked_additions(archive, store.home))
-            with archive.open(_ROWS) as packed, Path(folder, _ROWS).open("wb") as file:
-                shutil.copyfileobj(packed, file)
-            if _hash_of(Path(folder, _ROWS)) != manifest["rows"]:
-                raise zipfile.BadZipFile("its database was changed")
-            with _sqlite(Path(folder, _ROWS)) as copy, copy.read() as source, store.lock("erasing"):
-                for digest in in_use(source) - {*manifest["missing"]}:
-                    if hashlib.sha256(content := archive.read(f"blobs/{digest}")).hexdigest() != digest:
-                        raise zipfile.BadZipFile(f"the file {digest} was changed")
-                    store.blobs.put(content)
-                store.vault.add_keys(keys)
-                _replace_rows(store, source.connection())
-                counts = _counts(source.connection())
-            for file_path, content in added.items():
-                file_path.parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(file_path, content)
+        with zipfile.ZipFile(path) as archive:
+            yield archive, json.loads(archive.read(_MANIFEST))
     except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, ValueError) as error:
         raise UserError(f"{path} is not a whole backup ({error.args[0]}); nothing was changed.") from error
     except OSError as error:
         raise UserError(f"{path} could not be restored ({error.strerror}); check it and the disk.") from error
-    return Contents(*counts, len(manifest["missing"]))
 
 
 def _replace_rows(store: Store, source: Connection) -> None:
@@ -202,6 +216,6 @@ def _hash_of(path: Path) -> str:
 
 
 def _made_of(path: Path) -> str | None:
-    with suppress(OSError, zipfile.BadZipFile, KeyError, ValueError), zipfile.ZipFile(path) as archive:
-        return str(json.loads(archive.read(_MANIFEST))["of"])
+    with suppress(UserError), _opened(path) as (_, manifest):
+        return str(manifest["of"])
     return None

@@ -1,5 +1,6 @@
 """Opens the database, brings its schema up to date and hands out transactions."""
 
+import logging
 import sqlite3
 import threading
 import time
@@ -14,6 +15,8 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, DataError, InternalErro
 from sqlalchemy.orm import Session
 
 from storage.errors import OutageError, UserError, missing_extra
+
+logger = logging.getLogger(__name__)
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 BUSY_SECONDS = 20.0  # that a writer waits for its turn
@@ -117,8 +120,9 @@ class Database:
             damaged = type(error) is DatabaseError
         self.engine.dispose()
         path, stamp = Path(self.engine.url.database or ""), f"{time.time():.0f}"
-        for file in path.parent.glob(f"{path.name}*") if damaged else ():
+        for file in list(path.parent.glob(f"{path.name}*")) if damaged else ():
             file.rename(file.with_name(f"damaged-{stamp}-{file.name}"))
+            logger.warning("%s is damaged, and is kept as damaged-%s-%s.", file, stamp, file.name)
 
     def _is_current(self) -> bool:
         """Asked without Alembic, which takes a fifth of a command's time to import."""

@@ -86,7 +86,19 @@ def cluster(new_database, bucket, monkeypatch):
 
 
 def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the slow tests, as naming a file does")
     parser.addoption("--on-cluster", action="store_true", help="keep the service's data in PostgreSQL and S3")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_slow(item):
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        on_cluster = parameters.get("where") == "cluster" or parameters.get("to_cluster")
+        return on_cluster or item.get_closest_marker("slow") or {"installation", "cluster"} & {*item.fixturenames}
+
+    if not config.getoption("--all") and config.args_source is not pytest.Config.ArgsSource.ARGS:
+        config.hook.pytest_deselected(items=list(filter(is_slow, items)))
+        items[:] = [item for item in items if not is_slow(item)]
 
 
 def pytest_generate_tests(metafunc):

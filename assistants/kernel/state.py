@@ -238,3 +238,8 @@ def speaker_of(run: RunState) -> RunState:
     calls = run.steps[-1].calls if run.steps else []
     passed_on = len(calls) == 1 and calls[0].result and calls[0].result.final
     return speaker_of(calls[0].child) if passed_on and calls[0].child else run
+
+
+def sources_of(runs: Iterable[RunState]) -> dict[int, Source]:
+    """By their numbers, which hold through a conversation."""
+    return {source.n: source for run in runs for source in run.sources()}

@@ -7,7 +7,7 @@ from assistants.evidence.checker import check_answer
 from assistants.evidence.checks import Verdict
 from assistants.evidence.citations import cited
 from assistants.evidence.findings import finding
-from assistants.kernel.state import RunState
+from assistants.kernel.state import RunState, sources_of
 from assistants.specialists.roles import TEMPLATES
 
 logger = logging.getLogger(__name__)
@@ -22,9 +22,9 @@ def review(
 ) -> tuple[Verdict | None, str]:
     """`told` is what the user has said elsewhere: remembered facts and standing instructions."""
     runs = [*history, run]
-    sources = {source.n: source for each in runs for source in each.sources()}
+    sources = sources_of(runs)
     # In a long conversation, what is old counts only if the answer cites it.
-    recent = {source.n: source for each in runs[-_RECENT_TURNS:] for source in each.sources()}
+    recent = sources_of(runs[-_RECENT_TURNS:])
     earlier = [check for each in history[-_RECENT_TURNS:] for check in each.checks]
     said = [*filter(None, told), *(text for each in runs[-_REMEMBERED_MESSAGES:] for text in _said(each))]
     try:

@@ -16,12 +16,12 @@ from llm_os.api.chat_request import ChatRequest, Message, transcript_of
 from llm_os.api.errors import ApiError, explained
 from llm_os.api.gate import Caller
 from llm_os.api.runs import EVENTS, IdempotencyKey
-from llm_os.service.conversations import Options, options_of
+from llm_os.service.conversations import DECIDED, Options, options_of
 from llm_os.service.core import Account
 from llm_os.service.described import describe
 from llm_os.service.following import follow
 from llm_os.service.narration import Narrator, footer
-from llm_os.service.replying import asking, is_decision, reply_or_ask
+from llm_os.service.replying import asking, reply_or_ask, stands
 from storage.errors import ConflictError, UserError
 from storage.tables import Run
 
@@ -73,8 +73,9 @@ def _start(account: Account, request: ChatRequest, key: str | None) -> "_Complet
     if len(known) > 1:  # chats that began alike
         known = [run for run in known if conversations.state(run.id).started.instructions == terms.instructions]
         known = [run for run in known if run.status == "waiting"][:1] or known
-    if before and is_decision(before[-1].text, question) and [run.status for run in known] != ["waiting"]:
-        raise ConflictError("That has already been decided, or the answer was stopped.")
+    waits = [asked for run in known[:1] for asked in conversations.state(run.id).open_approvals()[:1]]
+    if before and not stands(before[-1].text, question, waits):
+        raise ConflictError(DECIDED)
     options = Options(assistant=assistant)
     if len(known) == 1:
         [run] = known

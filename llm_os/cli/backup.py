@@ -32,8 +32,9 @@ def restore(call: Invocation, file: Path, yes: bool) -> None:
     """Bring back a backup, here or into a cluster. Returns once its documents can be searched by keyword."""
     from llm_os.service.core import Service
     from llm_os.settings import load_settings
-    from storage.backup import holds_data
+    from storage.backup import check, holds_data
 
+    check(file)  # before a damaged database is set aside for it
     call.service = Service(load_settings(), restoring=yes)
     store = call.service.store
     if holds_data(store) and not yes:

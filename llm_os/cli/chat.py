@@ -79,9 +79,10 @@ class _Talk:
             case ["/new"]:
                 self._id = None
             case ["/attach", typed]:
+                library = self._account.library
                 path = Path(typed.strip("'\"").replace("\\ ", " ")).expanduser()  # as a terminal writes a dropped file
-                self._attached.append(add_file(self._account.library, path, path.name).document)
-                self._terminal.note(f"{path.name} goes with the next question.")
+                self._attached.append(add_file(library, path, library.free_name(path.name)).document)
+                self._terminal.note(f"{self._attached[-1].name} goes with the next question.")
             case ["/strategy", name]:
                 strategy_named(name)
                 self._strategy = name

@@ -4,6 +4,7 @@ import asyncio
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from mcp.server.mcpserver import MCPServer
@@ -15,7 +16,7 @@ from llm_os.cli.invocation import Invocation
 from llm_os.service.core import Account
 from llm_os.service.described import describe
 from llm_os.service.wording import GRANTABLE
-from storage.errors import UserError
+from storage.errors import ConflictError, UserError
 
 _MAX_CHARACTERS = 60_000
 
@@ -41,7 +42,7 @@ class _Offer:
     def search_library(self, query: str, limit: int = 5) -> list[dict[str, Any]]:
         """Search the user's documents, and return the best passages with their document and page."""
         hits = self._account.library.search(query, min(max(limit, 1), 20))
-        return [{"document": hit.document, "page": hit.page, "text": hit.text} for hit in hits]
+        return [{"document": hit.document, "page": hit.page, "text": hit.with_head} for hit in hits]
 
     def read_document(self, document: str, pages: str = "") -> str:
         """Read a document by its name: pages such as "3-5, 9", or as many as fit from its start."""
@@ -64,7 +65,8 @@ class _Offer:
         try:
             while not state.finished and all(self._yes and each.why in GRANTABLE for each in state.open_approvals()):
                 for asked in state.open_approvals():
-                    conversations.decide(run.id, asked, approved=True)
+                    with suppress(ConflictError):  # it was decided in the app meanwhile
+                        conversations.decide(run.id, asked, approved=True)
                 await asyncio.sleep(0.05)
                 conversations.catch_up(run.id, state)
         except asyncio.CancelledError:

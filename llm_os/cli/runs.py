@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
 from llm_os.cli.invocation import Invocation, invoked, printable
-from storage.errors import UserError
+from storage.errors import ConflictError, UserError
 
 if TYPE_CHECKING:
     from assistants.kernel.events import ApprovalAsked
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from storage.tables import Run
 
 TRACE = click.option("--trace", is_flag=True, help="Also print the tree of specialists and calls.")
-YES = click.option("--yes", is_flag=True, help="Agree to whatever would be asked.")
+YES = click.option(
+    "--yes", is_flag=True, help="Grant approvals and downloads, but not the repeating of a call that was cut off."
+)
 
 
 @click.group()
@@ -102,7 +105,8 @@ def carry_out(
         ):
             try:
                 for asked in state.open_approvals():
-                    _decide(call, run, asked, yes=yes)
+                    with suppress(ConflictError):  # it was decided in the app meanwhile
+                        _decide(call, run, asked, yes=yes)
                 pause(0.04)
                 conversations.catch_up(run.id, state)
             except KeyboardInterrupt:

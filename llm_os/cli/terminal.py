@@ -14,7 +14,7 @@ from rich.text import Text
 
 from assistants.evidence.citations import cited
 from assistants.kernel import events as ev
-from assistants.kernel.state import RunState
+from assistants.kernel.state import RunState, sources_of
 from llm_os.cli.invocation import printable
 from llm_os.service.conversations import Conversations
 from llm_os.service.following import follow
@@ -102,7 +102,7 @@ class Terminal:
 
     def _close(self, run: Run, state: RunState) -> None:
         self._console.print(_markdown(state.answer))
-        sources = {s.n: s for each in self._conversations.runs(run.conversation_id).values() for s in each.sources()}
+        sources = sources_of(self._conversations.runs(run.conversation_id).values())
         for source in cited(state.answer, sources, state.checks):
             self.note(f"[{source.n}] {source.label}")
         end = state.finished

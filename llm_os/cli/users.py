@@ -1,6 +1,7 @@
 """`user` and `key`."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -107,8 +108,10 @@ def export(call: Invocation, file: Path) -> None:
 
     account = call.account
     try:
-        with file.open("xb") as opened:
+        with ExitStack() as undo, file.open("xb") as opened:
+            undo.callback(file.unlink)
             take_out(account, opened)
+            undo.pop_all()
     except OSError as error:
         raise UserError(f"{file} cannot be written ({error.strerror}); choose another name.") from error
     call.show({"file": str(file)}, f"Wrote {file}.")

@@ -32,7 +32,7 @@ class Prompt:
 
 
 def read_prompt(blocks: Sequence[object], library: Library) -> Prompt:
-    """A document is added to the library, as one dropped in the chat is. Any other file is quoted."""
+    """A document is added to the library, beside any of its name. Any other file is quoted."""
     prompt = Prompt()
     if not any(isinstance(block, schema.TextContentBlock) and block.text.strip() for block in blocks):
         raise UserError("The question is empty; type one.")
@@ -47,7 +47,7 @@ def read_prompt(blocks: Sequence[object], library: Library) -> Prompt:
                 prompt.images.append(f"data:{block.mime_type};base64,{block.data}")
             case schema.ResourceContentBlock() if path := paths.get(block.uri):
                 if path.suffix.lower() in READERS:
-                    prompt.attachments.append(add_file(library, path, names[path]).document)
+                    prompt.attachments.append(add_file(library, path, library.free_name(names[path])).document)
                 else:
                     prompt.parts.append(f"{names[path]}:\n{fenced(_text_of(path))}")
             case schema.ResourceContentBlock():
@@ -56,7 +56,9 @@ def read_prompt(blocks: Sequence[object], library: Library) -> Prompt:
                 prompt.parts.append(f"{_name(resource.uri)}:\n{fenced(resource.text)}")
             case schema.EmbeddedResourceContentBlock(resource=schema.BlobResourceContents() as resource):
                 try:
-                    prompt.attachments.append(library.add(_name(resource.uri), b64decode(resource.blob)).document)
+                    prompt.attachments.append(
+                        library.add(library.free_name(_name(resource.uri)), b64decode(resource.blob)).document
+                    )
                 except binascii.Error as error:
                     raise UserError(f"{_name(resource.uri)} is not in base64; send it again.") from error
             case _:

@@ -23,11 +23,12 @@ from assistants.specialists.roles import ORCHESTRATOR, Role
 from assistants.specialists.toolbox import TOOLS
 from assistants.strategies.catalog import strategy_named
 from assistants.strategies.children import report_of
-from llm_os.python.given import Form, exchanges, image_address
+from llm_os.python.given import Form, image_address
 from llm_os.python.results import Result
 from llm_os.python.runner import Options, Runner
 from llm_os.python.script_run import SCRIPT_RUN, ScriptRun
 from llm_os.python.tools import tool
+from llm_os.service.replying import exchanges
 from storage.errors import UserError
 
 Offered = Tool | Callable[..., Any] | str  # a string names a built-in tool, or one that an admin added
@@ -211,4 +212,4 @@ def _starting_child(offered: Tool, agents: Sequence[Agent]) -> Tool:
 def _may_write(agent: Agent) -> bool:
     """A name that is not a built-in tool's is that of an added one, or of `delegate`, and may do anything."""
     tools = (TOOLS.get(each) if isinstance(each, str) else each for each in agent.tools)
-    return bool(agent.team or agent.handoffs) or any(each is None or each.writes for each in tools)
+    return any(each is None or each.writes for each in tools) or any(map(_may_write, agent.team))

@@ -1,10 +1,9 @@
-"""Reads what a script gives with a question: history, images, and the form that the answer must have."""
+"""Reads what a script gives with a question: images, and the form that the answer must have."""
 
 import io
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,29 +11,10 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from assistants.kernel.tools import faults
-from knowledge.text import storable
 from storage.errors import UserError
 
 MAX_IMAGE = 20 * 1024**2
 _STARTS_JSON = re.compile(r"[{\[]")
-
-
-def exchanges(messages: Iterable[Mapping[str, str]]) -> list[tuple[str, str]]:
-    """Pairs of a question and its answer."""
-    pairs: list[list[str]] = []
-    for message in messages:
-        role, content = (message.get("role"), message.get("content")) if isinstance(message, Mapping) else (None, None)
-        if role not in ("user", "assistant") or not isinstance(content, str):
-            if role == "system":
-                raise UserError("History holds no system message; give that as the agent's instructions.")
-            raise UserError(
-                'History is an earlier result, or messages like {"role": "user" or "assistant", "content": "…"}.'
-            )
-        if not pairs or (role == "user" and pairs[-1][1]):
-            pairs.append(["", ""])
-        at = int(role == "assistant")
-        pairs[-1][at] = f"{pairs[-1][at]}\n\n{storable(content)}".strip()
-    return [(asked or "…", answer or "(No answer.)") for asked, answer in pairs]
 
 
 def image_address(image: str | Path | bytes) -> str:

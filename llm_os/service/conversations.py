@@ -36,6 +36,7 @@ from storage.tables import Conversation, Document, EventRow, Run, new_id
 from storage.workspace import Workspace
 
 MAX_QUESTION = 100_000
+DECIDED = "That has already been decided, or the answer was stopped."
 _TITLE = 60
 _FORKED = " ↳"
 
@@ -168,7 +169,7 @@ class Conversations:
             run = self._run(session, run_id)
             state = folded(session, run_id)
             if run.status != "waiting" or asked not in state.open_approvals():
-                raise ConflictError("That has already been decided, or the answer was stopped.")
+                raise ConflictError(DECIDED)
             decided = ApprovalDecided(
                 scope=asked.scope, call=asked.call, approved=approved, arguments=arguments or None, reply=reply
             )
@@ -338,7 +339,7 @@ class Conversations:
     def _one(self, session: Session, conversation_id: str) -> Conversation:
         if conversation := session.scalar(self._mine().where(Conversation.id == storable(conversation_id))):
             return conversation
-        raise _missing()
+        raise NotFoundError("That conversation does not exist, or is not yours; start a new one.")
 
 
 def _apply(conversation: Conversation, options: Options | None) -> None:
@@ -358,7 +359,3 @@ def first_title(question: str) -> str:
 
 def _tidied(title: str) -> str:
     return " ".join(storable(title).split())[:200]
-
-
-def _missing() -> NotFoundError:
-    return NotFoundError("That conversation does not exist, or is not yours; start a new one.")

@@ -11,7 +11,7 @@ from assistants.memory.store import Memory
 from assistants.schedules.store import Schedules
 from assistants.strategies.catalog import strategy_named
 from knowledge.engine import Engine
-from knowledge.library import Added, Library, free_name
+from knowledge.library import Added, Library
 from llm_os.service.accounts import Accounts, require_admin
 from llm_os.service.conversations import Conversations, Options, Terms
 from llm_os.service.definitions import Assistants, Skills
@@ -68,7 +68,7 @@ class Account:
         """Beside any document of the same name, since a model chose this one's."""
         workspace = self.conversations.workspace(conversation_id)
         version = workspace.version(version_id)
-        name = free_name(PurePosixPath(version.name).name, {each.name for each in self.library.own_documents()})
+        name = self.library.free_name(PurePosixPath(version.name).name)
         return self.library.add(name, workspace.read(version))
 
 

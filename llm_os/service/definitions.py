@@ -17,7 +17,7 @@ from llm_os.service.extensions import Extensions
 from llm_os.service.models import Models
 from storage.errors import NotFoundError, UserError
 from storage.store import Store
-from storage.tables import Conversation, Definition
+from storage.tables import Conversation, Definition, Schedule
 
 Kind = Literal["skill", "assistant"]
 
@@ -127,6 +127,9 @@ class Assistants:
     def _move_chats(self, session: Session, name: str, to: str | None) -> None:
         theirs = Conversation.user_id == self._user_id, Conversation.assistant == name
         session.execute(update(Conversation).where(*theirs).values(assistant=to))
+        for task in session.scalars(select(Schedule).where(Schedule.user_id == self._user_id)):
+            if task.options.get("assistant") == name:
+                task.options = {**task.options, "assistant": to}
 
     def missing(self, role: Role) -> str:
         """Names the first tool, skill or collection of the assistant's that is not there."""

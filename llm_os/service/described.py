@@ -6,14 +6,14 @@ from assistants.evidence.checks import Check
 from assistants.evidence.citations import cited
 from assistants.evidence.findings import finding
 from assistants.kernel.context import result_text
-from assistants.kernel.state import RunState
+from assistants.kernel.state import RunState, sources_of
 from storage.tables import Run
 
 
 def describe(run: Run, runs: dict[str, RunState]) -> dict[str, Any]:
     state = runs[run.id]
     finished = state.finished
-    sources = {source.n: source for each in runs.values() for source in each.sources()}
+    sources = sources_of(runs.values())
     return {
         "run_id": run.id,
         "conversation_id": run.conversation_id,

@@ -8,7 +8,7 @@ from io import StringIO
 from pathlib import PurePosixPath
 
 from assistants.evidence.writeup import Answer, write_up
-from assistants.kernel.state import RunState
+from assistants.kernel.state import RunState, sources_of
 from llm_os.service.conversations import Conversations
 from storage.errors import NotFoundError, UserError
 from storage.workspace import UPLOAD, fit_name
@@ -35,7 +35,7 @@ def export(conversations: Conversations, conversation_id: str, extension: str, r
         raise NotFoundError("That answer is not in this conversation; check its id.")
     title = conversations.get(conversation_id).title
     answers = [_answer(run) for run in ([runs[run_id]] if run_id else runs.values()) if run_id or run.answer]
-    sources = {source.n: source for run in runs.values() for source in run.sources()}
+    sources = sources_of(runs.values())
     markdown = write_up(answers, sources, title * (len(answers) > 1))
     if extension == "md":
         return Download(f"{fit_name(title)}.md", _TYPES["md"], markdown.encode())

@@ -24,7 +24,7 @@ _PYTHON_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Added:
+class Additions:
     tools: dict[str, list[Tool]]  # by the name of an MCP server or of a Python tool
     hooks: list[Hook]  # in Python
     connections: "list[Connection]"
@@ -40,11 +40,11 @@ class Extensions:
         self._hub: Hub | None = None
         self._starting = threading.Lock()
 
-    def added(self, *, wait: bool = False, again: bool = False) -> Added:
+    def added(self, *, wait: bool = False, again: bool = False) -> Additions:
         """With `wait`, MCP servers that have only just been started get some time to answer."""
         loaded, (servers, problems) = self._plugins.load(), self._servers()
         if not (loaded.tools or servers or self._hub):
-            return Added({}, loaded.hooks, [], [*loaded.problems, *problems])
+            return Additions({}, loaded.hooks, [], [*loaded.problems, *problems])
         from assistants.extensions.wrapping import wrapped
         from assistants.specialists.toolbox import RESERVED
 
@@ -58,7 +58,11 @@ class Extensions:
                 problems.append(f"{name}: The name {min(clash)} is taken; choose another.")
             else:
                 tools[name], taken = offered, taken | names
-        return Added(tools, loaded.hooks, connections, [*loaded.problems, *problems])
+        return Additions(tools, loaded.hooks, connections, [*loaded.problems, *problems])
+
+    def wait_for_servers(self) -> None:
+        if self._hub:
+            self.added(wait=True)
 
     def hooks(self) -> list[Hook]:
         return [*self.guardrails().hooks(), *self._plugins.load().hooks]

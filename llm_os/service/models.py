@@ -27,7 +27,7 @@ NO_MODEL = "No model is set up; an admin can choose one in Settings, or set LLM_
 
 
 @dataclass(frozen=True)
-class Trial:
+class Probe:
     models: list[str]  # as the endpoint lists them
     problem: str | None
 
@@ -113,23 +113,23 @@ class Models:
             )
         return self._resolved(provider, self.base_url(provider), "")
 
-    def test(self, by: User, provider: str, base_url: str, key: str, name: str | None) -> Trial:
+    def test(self, by: User, provider: str, base_url: str, key: str, name: str | None) -> Probe:
         """Lists the endpoint's models and has the named one answer once."""
         require_admin(by)
-        return asyncio.run(_trial(self._resolved(provider, base_url, key), name))
+        return asyncio.run(_probe(self._resolved(provider, base_url, key), name))
 
     def test_default(self) -> str | None:
         """Has the default model answer once, and says what went wrong."""
         provider, _, name = (self.default() or "").partition(":")
 
-        async def trial() -> Trial:
+        async def probe() -> Probe:
             server = BuiltinServer(self._settings.home)
             try:
-                return await _trial(await self.connect(provider, name, server), name)
+                return await _probe(await self.connect(provider, name, server), name)
             finally:
                 await server.stop()
 
-        return asyncio.run(trial()).problem
+        return asyncio.run(probe()).problem
 
     async def connect(self, provider: str, name: str, server: BuiltinServer) -> Endpoint:
         if provider == BUILTIN:
@@ -209,7 +209,7 @@ def model_label(model: str) -> str:
     return f"{name} ({PRESETS[provider].label})" if provider in PRESETS else name
 
 
-async def _trial(endpoint: Endpoint, name: str | None) -> Trial:
+async def _probe(endpoint: Endpoint, name: str | None) -> Probe:
     from assistants.models.client import ChatModel, http_client, list_models
     from assistants.tools.calculator import calculate
 
@@ -226,5 +226,5 @@ async def _trial(endpoint: Endpoint, name: str | None) -> Trial:
                 model = ChatModel(name, replace(profile_for(name), silence_seconds=60), connect, http, retries=0)
                 await model.reply([{"role": "user", "content": "Say OK."}], [calculate.definition], lambda *_: None)
         except ModelError as error:
-            return Trial(models, str(error))
-    return Trial(models, None)
+            return Probe(models, str(error))
+    return Probe(models, None)

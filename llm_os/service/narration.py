@@ -3,7 +3,7 @@
 import re
 
 from assistants.evidence.citations import cited
-from assistants.kernel.state import RunState
+from assistants.kernel.state import RunState, sources_of
 from llm_os.service.wording import notes_on, summary
 
 RULE = "\n\n---\n\n"
@@ -11,11 +11,10 @@ RULE = "\n\n---\n\n"
 # Other programs load a remote image by themselves, and its address could carry private text out.
 _LABEL = re.compile(r"^[ \t>*+\-\d.)]{0,99}\[(?:[^\[\]\\]|\\.){1,999}\](?=:)", re.MULTILINE | re.DOTALL)
 _TAG = re.compile(
-    r"(?P<code>^```.*?(?:^```|\Z))"
-    r"|<(?=(?:img|image|svg|i?frame|video|audio|source|embed|object|link|style|script|input|meta)[\s/])",
+    r"(?P<code>^```[^`\n]*\n.*?(?:^ {0,3}```|\Z))|<(?=[a-z][\w-]*[\s/]|style>|script>)",
     re.IGNORECASE | re.MULTILINE | re.DOTALL,
 )
-_MAY_GO_ON = re.compile(r"<[a-zA-Z]{0,6}\Z")
+_MAY_GO_ON = re.compile(r"<(?:[a-zA-Z][\w-]*)?\Z")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~$]")
 
 
@@ -52,7 +51,7 @@ class Narrator:
 
 def footer(state: RunState, runs: dict[str, RunState]) -> str:
     """The sources, the outcome of the checks, and whatever else the reader must know. Often nothing."""
-    sources = {source.n: source for each in runs.values() for source in each.sources()}
+    sources = sources_of(runs.values())
     listed = [f"- [{source.n}] {escaped(source.label)}" for source in cited(state.answer, sources, state.checks)]
     verdict = state.finished.verdict if state.finished else None
     lines = [*(summary(verdict) if verdict and verdict.marked else ()), *notes_on(state)]

@@ -1,11 +1,13 @@
 """For faces where a person can only send a message, which may also be what a waiting run asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from assistants.kernel.events import ApprovalAsked
+from knowledge.text import storable
 from llm_os.service.conversations import Conversations
 from llm_os.service.narration import fenced, inert
 from llm_os.service.wording import ASKED
+from storage.errors import UserError
 from storage.tables import Run
 
 AGREEING = {"yes", "y", "approve", "allow", "是", "同意", "允许"}
@@ -33,10 +35,29 @@ def reply_or_ask(
     return ask(), 0
 
 
-def is_decision(offered: str, message: str) -> bool:
-    """Whether the message answers an approval that was asked for in these words."""
-    return offered.strip().endswith(_HOW) and _word(message) in AGREEING | _REFUSING
+def stands(shown: str, message: str, waits: Sequence[ApprovalAsked]) -> bool:
+    """False for a yes or a no to anything but what the run waits for now. It may have moved on in the app."""
+    is_decision = _word(message) in AGREEING | _REFUSING and (bool(waits) or shown.strip().endswith(_HOW))
+    return not is_decision or any("".join(shown.split()).endswith("".join(asking(each).split())) for each in waits)
 
 
 def _word(message: str) -> str:
     return message.strip(" \n.!。！*").casefold()
+
+
+def exchanges(messages: Iterable[Mapping[str, str]]) -> list[tuple[str, str]]:
+    """Pairs of a question and its answer."""
+    pairs: list[list[str]] = []
+    for message in messages:
+        role, content = (message.get("role"), message.get("content")) if isinstance(message, Mapping) else (None, None)
+        if role not in ("user", "assistant") or not isinstance(content, str):
+            if role == "system":
+                raise UserError("History holds no system message; give that as the agent's instructions.")
+            raise UserError(
+                'History is an earlier result, or messages like {"role": "user" or "assistant", "content": "…"}.'
+            )
+        if not pairs or (role == "user" and pairs[-1][1]):
+            pairs.append(["", ""])
+        at = int(role == "assistant")
+        pairs[-1][at] = f"{pairs[-1][at]}\n\n{storable(content)}".strip()
+    return [(asked or "…", answer or "(No answer.)") for asked, answer in pairs]

@@ -57,7 +57,7 @@ def _assistants(account: Account, chat: st.Page) -> None:
                 st.button(t("edit"), key=f"edit-{role.name}", type="tertiary", on_click=_open, args=(role, role.name))
                 with st.popover(t("delete"), type="tertiary", key=f"delete-{role.name}"):
                     st.button(
-                        t("delete_document"), key=f"sure-{role.name}", on_click=_remove_assistant, args=(role.name,)
+                        t("delete_for_good"), key=f"sure-{role.name}", on_click=_remove_assistant, args=(role.name,)
                     )
                 download_link(f"/assistants/{quote(role.name)}.md", t("export"))
     st.subheader(t("built_in_specialists"), anchor=False)
@@ -131,7 +131,7 @@ def _skill(skill: Skill) -> None:
         if skill.origin == "own":
             with st.popover(t("delete"), type="tertiary", key=f"drop-{skill.name}"):
                 st.button(
-                    t("delete_document"), key=f"drop-sure-{skill.name}", on_click=_remove_skill, args=(skill.name,)
+                    t("delete_for_good"), key=f"drop-sure-{skill.name}", on_click=_remove_skill, args=(skill.name,)
                 )
 
 

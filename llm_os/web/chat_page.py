@@ -9,7 +9,7 @@ import streamlit as st
 from assistants.evidence.citations import MARK
 from assistants.evidence.sources import Source
 from assistants.kernel.context import retried
-from assistants.kernel.state import RunState
+from assistants.kernel.state import RunState, sources_of
 from knowledge.readers.formats import is_picture
 from llm_os.service.conversations import Options
 from llm_os.service.core import Account
@@ -167,13 +167,11 @@ def _shown(conversation_id: str) -> int:
 
 def _sources(account: Account, conversation: Conversation, runs: dict[str, RunState]) -> dict[int, Source]:
     """The turns that are not shown are read only if one that is shown cites them."""
-    sources = {source.n: source for run in runs.values() for source in run.sources()}
+    sources = sources_of(runs.values())
     wanted = {int(n) for run in runs.values() for mark in MARK.findall(run.answer) for n in re.findall(r"\d+", mark)}
     wanted |= {n for run in runs.values() for check in run.checks for n in check.sources()}
     if len(runs) > _shown(conversation.id) and not wanted <= sources.keys():
-        return {
-            source.n: source for run in account.conversations.runs(conversation.id).values() for source in run.sources()
-        }
+        return sources_of(account.conversations.runs(conversation.id).values())
     return sources
 
 

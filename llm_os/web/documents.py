@@ -128,7 +128,7 @@ def _menu(account: Account, document: Document, collections: list[str], key: str
         st.button(t("read_again"), key=f"again-{key}", on_click=_retry, args=(document.id, ""))
     st.file_uploader(t("replace"), key=upload, on_change=_replace, args=(document.id, upload))
     st.button(
-        t("delete_document"), key=f"delete-{key}", icon=":material/delete:", on_click=_remove, args=(document.id,)
+        t("delete_for_good"), key=f"delete-{key}", icon=":material/delete:", on_click=_remove, args=(document.id,)
     )
 
 

@@ -12,7 +12,7 @@ from llm_os.web.markup import plain
 from llm_os.web.sign_in import action
 from llm_os.web.source_view import open_source, source_label
 from llm_os.web.strings import t, translated
-from llm_os.web.widgets import explained, notify, show_notices
+from llm_os.web.widgets import explained, fresh_key, notify, show_notices, taken
 
 _PER_PAGE = 20
 
@@ -53,24 +53,23 @@ def _adding(account: Account) -> None:
     files, folder, address, *synced = st.tabs(
         [t("add_files"), t("add_folder"), t("add_url"), *[t("sync")] * account.user.is_admin]
     )
-    # A new key empties the uploader, so that a file is handed over once.
-    key = f"upload-{st.session_state.get('uploads', 0)}"
+    key = fresh_key("files")
     files.file_uploader(
         t("add_files"),
         accept_multiple_files=True,
         key=key,
         on_change=_uploaded,
-        args=(key,),
+        args=("files",),
         label_visibility="collapsed",
     )
     files.caption(t("formats"))
-    key += "-folder"
+    key = fresh_key("folder")
     folder.file_uploader(
         t("add_folder"),
         accept_multiple_files="directory",
         key=key,
         on_change=_uploaded,
-        args=(key,),
+        args=("folder",),
         label_visibility="collapsed",
     )
     with address.form("url", border=False), st.container(horizontal=True):
@@ -144,9 +143,8 @@ def _shown_collection(account: Account) -> list[str]:
 
 
 @action
-def _uploaded(account: Account, key: str) -> None:
-    st.session_state.uploads = st.session_state.get("uploads", 0) + 1
-    documents.add_uploads(account, st.session_state.get(key) or [], _shown_collection(account))
+def _uploaded(account: Account, name: str) -> None:
+    documents.add_uploads(account, taken(name) or [], _shown_collection(account))
 
 
 @action

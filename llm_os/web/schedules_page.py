@@ -52,8 +52,8 @@ def _row(account: Account, schedule: Schedule, chat: st.Page) -> None:
             on_click=_pause,
             args=(schedule.id, running),
         )
-        editing = st.session_state.get("editing") == schedule.id
-        chosen = {"editing": None if editing else schedule.id}
+        editing = st.session_state.get("editing_task") == schedule.id
+        chosen = {"editing_task": None if editing else schedule.id}
         button(
             t("cancel" if editing else "edit"),
             key=f"edit-{schedule.id}",
@@ -114,7 +114,7 @@ def _form(account: Account, schedule: Schedule | None) -> None:
             else:
                 account.schedules.add(question, cron, zone, strategy)
             taken(schedule.id if schedule else "new")
-            st.session_state.editing = None
+            st.session_state.editing_task = None
             st.rerun()
 
 

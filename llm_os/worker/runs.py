@@ -32,7 +32,7 @@ from llm_os.worker.recorder import Recorder, is_stopped
 from llm_os.worker.script import Script
 from llm_os.worker.staffing import Pool
 from llm_os.worker.titles import name_conversation
-from storage.errors import NotFoundError, UserError
+from storage.errors import NotFoundError, UserError, missing_extra
 from storage.jobs import LeaseLostError
 from storage.tables import Conversation, Document, Job, User
 from storage.workspace import Workspace
@@ -155,6 +155,7 @@ class Runs:
     def _agent(
         self, job: Job, journal: Journal, recorder: Recorder, account: Account, pictures: list[Document]
     ) -> tuple[Staffing, Agent]:
+        self._service.extensions.wait_for_servers()  # before the transaction, of which PostgreSQL has few
         with self._database.read():
             staffing, team = self._team(job, journal, recorder, account, pictures)
             return staffing, team.lead(journal.history)
@@ -201,9 +202,7 @@ def _topic(journal: Journal) -> str:
 
 def _telemetry() -> "Telemetry | None":
     if find_spec("opentelemetry") is None or find_spec("opentelemetry.sdk") is None:
-        logger.warning(
-            'An OpenTelemetry address is set, but nothing is sent; install the extra with pip install "llm-os[otel]".'
-        )
+        logger.warning("%s", missing_extra("otel", "Sending traces"))
         return None
     from llm_os.worker.telemetry import Telemetry
 

@@ -181,6 +181,7 @@ def test_a_pdfs_table_keeps_its_empty_cells_and_its_unit(owner, delegated):
     assert "in millions" in loaded.sources[0].text
 
 
+@pytest.mark.slow
 def test_a_file_is_its_owners_alone_runs_no_formula_and_goes_with_its_conversation(owner, guest, service, delegated):
     [wrote] = delegated("code", call("write_file", name="t.csv", content="名,n\n=1+1,-5\n"))
     chat, [file] = owner.run.conversation_id, wrote.files

@@ -58,6 +58,7 @@ def test_old_results_are_paged_out_first_and_can_be_read_back(settings, model, s
     assert first in model.requests[-1]["messages"][-1]["content"]
 
 
+@pytest.mark.slow
 def test_three_hundred_turns_work_on_a_small_context_and_the_first_is_not_forgotten(settings, model):
     def complete(request):
         body = json.loads(request.body)

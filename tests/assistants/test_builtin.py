@@ -9,6 +9,7 @@ from tests.support.pdfs import REPORT
 from tests.support.servers import as_json
 
 
+@pytest.mark.slow
 async def test_a_real_model_is_downloaded_converted_served_and_answers(tmp_path, hub, site):
     installation = Installation(tmp_path, LLM_MODEL="builtin", LLM_OS_SEARXNG_URL=site.url)
     added = installation.run("models", "add", "smollm2-135m")

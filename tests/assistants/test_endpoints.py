@@ -166,6 +166,7 @@ def test_a_specialist_and_the_title_get_their_own_models(settings, model):
     assert sorted(request["model"] for request in model.requests) == ["coder", "scripted", "scripted", "tiny"]
 
 
+@pytest.mark.slow
 def test_a_picture_goes_to_a_model_that_sees_and_its_words_to_one_that_does_not(owner, model):
     picture(pdf("Invoice total 4821 dollars")).save(scan := BytesIO(), "PNG")
     Image.new("RGB", (64, 64), "red").save(blank := BytesIO(), "PNG")

@@ -1,5 +1,6 @@
 import threading
 
+import pytest
 from sqlalchemy import delete, select
 
 from llm_os.service.conversations import Options
@@ -57,6 +58,7 @@ def test_a_pipeline_cut_short_goes_on_without_redoing_a_finished_stage(service, 
     assert len(person.conversations.workspace(run.conversation_id).files()) == 1
 
 
+@pytest.mark.slow
 def test_an_investment_report_goes_through_its_stages_and_names_what_is_missing(owner, model, site, tmp_path):
     replay_sec(site)
     redirect_yahoo(site.url, tmp_path)

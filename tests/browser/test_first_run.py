@@ -69,7 +69,7 @@ def test_a_visitor_by_another_name_needs_the_token_and_gets_their_language(insta
     for label, text in (("用户名", "owner"), ("密码", PASSWORD), ("再次输入密码", PASSWORD)):
         field(page, label).fill(text)
     button(page, "创建账户").click()
-    expect(page.get_by_text("token is wrong")).to_be_visible()
+    expect(page.get_by_text("初始化令牌不正确")).to_be_visible()
     page.get_by_label("初始化令牌").fill(re.search(r"machine: (\S+)", installation.console)[1])
     button(page, "创建账户").click()
     expect(button(page, "新对话")).to_be_visible()

@@ -139,7 +139,8 @@ def test_a_deleted_index_is_rebuilt(settings):
     with service.store.database.write() as session:
         service.store.jobs.add(session, "tidy", "start")
     with worker:
-        assert until(lambda: person.found("beekeepers")) == [("report.pdf", 3)]
+        until(service.engine.index_is_whole)
+        assert person.found("beekeepers") == [("report.pdf", 3)]
 
 
 def test_vectors_find_a_page_that_shares_no_word_with_the_question(service, hub):

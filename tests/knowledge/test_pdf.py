@@ -21,6 +21,7 @@ LEFT = [
 RIGHT = ["autumn of that year and sold well", "at the market in the nearest town", "where the buyers asked for more."]
 
 
+@pytest.mark.slow
 def test_text_pages_do_not_wait_for_ocr_and_an_unreadable_page_is_named(service):
     scan, blank = picture(pdf("Walnut harvest reached 815 tonnes")), Image.new("RGB", (300, 400), "white")
     person = Person(service.account(service.accounts.owner()))
@@ -40,6 +41,7 @@ def test_text_pages_do_not_wait_for_ocr_and_an_unreadable_page_is_named(service)
 
 
 @pytest.mark.parametrize("angle", [90, 180])
+@pytest.mark.slow
 def test_a_photo_is_read_whichever_way_it_lies(owner, angle):
     content = BytesIO()
     picture(pdf("First the walnuts were gathered\nThen the almonds were dried")).rotate(angle, expand=True).save(
@@ -50,6 +52,7 @@ def test_a_photo_is_read_whichever_way_it_lies(owner, angle):
     ]
 
 
+@pytest.mark.slow
 def test_a_garbled_text_layer_is_read_by_ocr(owner):
     line = "Walnut harvest reached 815 tonnes"
     assert owner.text("a.pdf", remapped(line, [chr(0xE000 + ord(letter)) for letter in line])) == [line]

@@ -201,6 +201,7 @@ def test_a_reranker_reorders_and_its_failure_does_no_harm(owner, service, site):
     assert owner.found("walnut")[0] == ("a.md", 1)
 
 
+@pytest.mark.slow
 def test_text2vec_finds_english_pages_from_a_chinese_question(service, hub):
     pytest.importorskip("text2vec", reason="needs the text2vec extra")
     person = Person(service.account(service.accounts.owner()))

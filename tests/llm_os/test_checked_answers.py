@@ -142,6 +142,7 @@ def test_ask_and_check_give_the_same_checks(installation, model):
     assert refused.stderr.startswith("Line 2 cannot be used (answer Field required)")
 
 
+@pytest.mark.slow
 def test_the_checker_meets_its_targets_on_public_tables(installation):
     [report] = shared_data("pdfs/chinese").glob("*.pdf")
     targets = {

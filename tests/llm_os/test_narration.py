@@ -34,3 +34,8 @@ def test_a_stream_says_what_the_whole_answer_says(pieces):
 )
 def test_code_and_links_are_left_as_they_are(text):
     assert inert(text) == text
+
+
+@pytest.mark.parametrize("text", ["```x``` <img src=//x>", '<div style="background:url(//x)">', "<style>@import '//x'"])
+def test_a_tag_outside_code_is_no_longer_one(text):
+    assert "<" not in MarkdownIt().renderInline(inert(text)).replace("<code>x</code>", "")

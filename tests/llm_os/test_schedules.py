@@ -125,3 +125,11 @@ def test_a_paused_task_has_no_job_and_an_edit_keeps_it_paused(owner, service):
     assert [job.not_before for job in service.store.jobs.find(Job.kind == "schedule")] == [
         pytest.approx(next_at, abs=1)
     ]
+
+
+def test_a_task_follows_its_assistant_through_a_new_name(owner, model):
+    role = owner.assistants.add("old.md", b"---\ndescription: Own\n---\nHelp.")
+    owner.account.schedules.add("Brief me", RARELY, like=owner.conversations.create("", Options(assistant="old")).id)
+    owner.assistants.save(role.model_copy(update={"name": "new"}), former="old")
+    model.script(say("Done."))
+    assert owner.finished(owner.account.run_schedule(owner.account.schedules.all()[0])).started.agent == "new"

@@ -6,6 +6,8 @@ from llm_os.settings import Settings
 from tests.support.app import Installation
 from tests.support.provider import Provider
 
+pytestmark = pytest.mark.slow
+
 MEMBER = {"sub": "1", "email": "First@Team.example", "email_verified": True, "preferred_username": "Owner"}
 
 

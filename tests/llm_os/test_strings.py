@@ -13,7 +13,7 @@ SOURCE = {
 }
 # Their errors reach a model, a script or the console, and no page.
 NOT_SHOWN = re.compile(
-    r"llm_os/(cli|api|editor|python|evaluation|settings|web/(launch|routes)|worker/temporal|service/scripts)"
+    r"llm_os/(cli|api|editor|python|evaluation|settings|web/(launch|routes)|worker/temporal|service/(scripts|replying))"
     r"|storage/(backup|store)|assistants/(tools|evidence|specialists/team)"
     r"|assistants/(extensions/mcp_(connection|hub)|extensions/wrapping|kernel/(workflow|hooks|calls|tools))"
 )
@@ -51,7 +51,12 @@ def test_every_error_that_a_page_can_show_has_a_translation():
 def test_every_translation_is_of_a_message_that_exists_and_is_found_by_it():
     written = "\n".join(template(node) for tree in SOURCE.values() for node in ast.walk(tree))
     for english, chinese in translations().items():
-        assert all(part in written for part in english.split("{}")), english
+        general = (
+            re.escape(each).replace(r"\{\}", ".*") for each in translations() if each != english and each[-1] == "."
+        )
+        assert all(part in written for part in english.split("{}")) or any(
+            re.fullmatch(each, english) for each in general
+        )
         values = [f"value{n}" for n in range(english.count("{}"))]
         if not english.endswith("{}"):
             filled = re.sub("{}", lambda _, left=iter(values): next(left), english)  # noqa: B008

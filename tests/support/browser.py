@@ -29,9 +29,11 @@ def sign_in(page, name, password=PASSWORD):
 
 def attach(page, name, content):
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    page.locator("input[type=file]").first.set_input_files(
-        {"name": name, "mimeType": "application/pdf", "buffer": content}
-    )
+    with page.expect_response(lambda response: "/upload_file/" in response.url):
+        page.locator("input[type=file]").first.set_input_files(
+            {"name": name, "mimeType": "application/pdf", "buffer": content}
+        )
+    page.wait_for_timeout(300)  # for the page to learn of it
 
 
 def ask(page, question):

@@ -140,6 +140,7 @@ def test_each_user_has_a_rate_of_their_own(settings):
 
 
 @pytest.mark.both_stores
+@pytest.mark.slow
 def test_schemathesis_finds_no_fault(settings, tmp_path):
     """Without a worker, so that no run calls a model. The route that would wait for one is left out."""
     service = Service(replace(settings, api_rate=10**6))

@@ -4,6 +4,7 @@ import openai
 import pytest
 
 from llm_os.service.conversations import Options
+from tests.support.app import until
 from tests.support.servers import Say, as_html, call, refuse, say
 
 PIXEL = "data:image/png;base64,iVBORw0KGgo="
@@ -91,6 +92,17 @@ def test_an_approval_is_asked_and_given_in_words(client, owner, model, site, rep
     with pytest.raises(openai.ConflictError):
         said(client, user("Look"), {"role": "assistant", "content": asked}, user(reply))
     assert (len(site.visits), len(owner.conversations.recent_runs())) == (visits, 1)
+
+
+def test_a_yes_approves_only_what_the_client_was_shown(client, owner, model, site):
+    owner.add("notes.txt", b"Private.")
+    model.script(call("fetch_url", url=f"{site.url}/shown"), call("fetch_url", url=f"{site.url}/unseen"))
+    asked, [run] = said(client, user("Look")), owner.conversations.recent_runs()
+    owner.conversations.decide(run.id, owner.state(run).open_approvals()[0], approved=False)
+    until(lambda: [each for each in owner.state(run).open_approvals() if "unseen" in each.subject])
+    with pytest.raises(openai.ConflictError):
+        said(client, user("Look"), {"role": "assistant", "content": asked}, user("yes"))
+    assert site.visits == []
 
 
 def test_trying_again_keeps_a_conversations_limits_and_chats_that_begin_alike_stay_apart(client, owner, model):
