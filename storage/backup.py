@@ -99,7 +99,7 @@ def check(path: Path) -> None:
         hashes = {name: name.removeprefix("blobs/") for name in archive.namelist() if name.startswith("blobs/")}
         for name, digest in {_ROWS: manifest["rows"], **hashes}.items():
             with archive.open(name) as file:
-                if hashlib.file_digest(file, "sha256").hexdigest() != digest:  # type: ignore[arg-type]
+                if hashlib.file_digest(file, "sha256").hexdigest() != digest:  # type: ignore[call-overload]
                     raise zipfile.BadZipFile(f"{name} was changed")
 
 

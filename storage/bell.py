@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 
 Batch = tuple[int, Sequence[str]]  # how many events came before, and these as they were stored
 
@@ -25,8 +24,12 @@ class Bell:
 
     @contextmanager
     def listening(self, run_id: str) -> Iterator[asyncio.Queue[Batch]]:
-        batches = asyncio.Queue[Batch]()
-        self._listeners[give := partial(asyncio.get_running_loop().call_soon_threadsafe, batches.put_nowait)] = run_id
+        batches, loop = asyncio.Queue[Batch](), asyncio.get_running_loop()
+
+        def give(batch: Batch) -> None:
+            loop.call_soon_threadsafe(batches.put_nowait, batch)
+
+        self._listeners[give] = run_id
         try:
             yield batches
         finally:

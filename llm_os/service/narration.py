@@ -30,7 +30,11 @@ class Narrator:
         rounds = sum(bool(step.calls) for run in {state, speaking} for step in run.steps)
         if rounds > self._rounds:
             self._rounds, self._passage = rounds, ""
-        text = inert((state.answer if state.finished else _MAY_GO_ON.sub("", speaking.answer.strip())).strip())
+        text = (
+            inert(state.answer.strip())
+            if state.finished
+            else _MAY_GO_ON.sub("", inert(speaking.answer.strip())).strip()
+        )
         if text.startswith(self._passage):
             added = text.removeprefix(self._passage)
             gap = "\n\n" * bool(added and self.said and not self._passage)

@@ -16,7 +16,7 @@ def translations() -> dict[str, str]:
 @cache
 def _patterns() -> list[tuple[list[str], re.Pattern[str], str]]:
     """The most specific first."""
-    ordered = sorted(translations().items(), key=lambda pair: -len(pair[0]))
+    ordered = sorted(translations().items(), key=lambda pair: -len(pair[0].replace("{}", "")))
     parted = [(english.split("{}"), chinese) for english, chinese in ordered]
     return [(parts, re.compile("(.*?)".join(map(re.escape, parts)), re.DOTALL), chinese) for parts, chinese in parted]
 
