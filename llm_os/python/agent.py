@@ -206,10 +206,5 @@ def _chosen(agents: Sequence[Agent], name: str) -> Agent:
 
 def _starting_child(offered: Tool, agents: Sequence[Agent]) -> Tool:
     """It writes if they can. It may be called again, because the child goes on from its own events."""
-    return replace(offered, writes=any(map(_may_write, agents)), repeatable=True, fitted=True)
-
-
-def _may_write(agent: Agent) -> bool:
-    """A name that is not a built-in tool's is that of an added one, or of `delegate`, and may do anything."""
-    tools = (TOOLS.get(each) if isinstance(each, str) else each for each in agent.tools)
-    return any(each is None or each.writes for each in tools) or any(map(_may_write, agent.team))
+    own = (TOOLS.get(each) if isinstance(each, str) else each for agent in agents for each in agent.tools)
+    return replace(offered, writes=any(each and each.writes for each in own), repeatable=True, fitted=True)
