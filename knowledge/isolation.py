@@ -32,9 +32,12 @@ class ParserError(UserError):
     pass
 
 
-def isolated(work: Callable[[Progress], T], on_progress: Progress = lambda _done: None) -> T:
-    """Calls `work`, which must be picklable, and ends it once it has reported nothing for SILENCE_SECONDS."""
-    child = _Child.take()
+def isolated(work: Callable[[Progress], T], on_progress: Progress = lambda _done: None, *, behind: bool = False) -> T:
+    """Calls `work`, which must be picklable, and ends it once it has reported nothing for SILENCE_SECONDS.
+
+    Work that is done `behind` gives way to everything else on the machine.
+    """
+    child = _Child.take(behind)
     try:
         child.send(work)
         while (message := child.receive())[0] == "progress":
@@ -52,22 +55,23 @@ class _Child:
     _idle: "dict[_Child, threading.Timer]" = {}  # noqa: RUF012
     _lock = threading.Lock()
 
-    def __init__(self) -> None:
+    def __init__(self, behind: bool) -> None:
+        self._behind = behind  # for good, since only root may raise a priority again
         pipe, root = subprocess.PIPE, Path(__file__).parents[1]
         self._process = psutil.Popen(
             [sys.executable, "-m", __name__], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=root
         )
-        with suppress(psutil.Error):  # answers come first
-            self._process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 15))
+        if behind:
+            with suppress(psutil.Error):
+                self._process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 15))
 
     @classmethod
-    def take(cls) -> "_Child":
+    def take(cls, behind: bool) -> "_Child":
         with cls._lock:
-            if cls._idle:
-                child, timer = cls._idle.popitem()
-                timer.cancel()
+            if child := next((each for each in cls._idle if each._behind == behind), None):
+                cls._idle.pop(child).cancel()
                 return child
-        return cls()
+        return cls(behind)
 
     def put_back(self) -> None:
         def retire() -> None:

@@ -17,6 +17,7 @@ from storage.jobs import LeaseLostError
 from storage.tables import Document, DocumentStatus, Job, Page
 
 _SCANS_PER_REVISION = 10
+_QUICK_BYTES = 256 * 1024  # a file this small is read in a moment, and someone may be waiting for it
 
 
 def read(engine: Engine, job: Job) -> None:
@@ -25,7 +26,7 @@ def read(engine: Engine, job: Job) -> None:
     try:
         with store.blobs.as_file(document.blob) as path:
             parse = partial(read_file, path, document.name, store.vault.open(document.sealed_password))
-            reading = isolated(parse, partial(store.jobs.report, job))
+            reading = isolated(parse, partial(store.jobs.report, job), behind=document.size > _QUICK_BYTES)
     except OutageError:
         raise
     except UserError as error:

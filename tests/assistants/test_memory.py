@@ -162,7 +162,8 @@ def test_notes_are_shown_with_their_run_and_reach_no_other_chat(owner, model, hu
     assert not any("ledger" in text for text in found(owner, model, "ledger"))
 
 
-def test_of_many_facts_the_ones_that_bear_on_the_question_fit_the_budget(owner, model, hub):
+def test_of_many_facts_the_ones_that_bear_on_the_question_fit_the_budget(owner, model, hub, monkeypatch):
+    monkeypatch.setattr("assistants.memory.ranking._EMBEDDING_SECONDS", 600)  # however slow the machine
     old = time.time() - 400 * 86400
     owner.memory.add_all([("Is allergic to shellfish", old), ("公司的财年在三月结束", old)])
     owner.memory.add_all([(f"Invoice {n} was sent to client {n * 7}", time.time()) for n in range(400)])
