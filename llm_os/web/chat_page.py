@@ -25,6 +25,7 @@ from storage.errors import NotFoundError, UserError
 from storage.tables import Conversation
 
 _SHOWN_TURNS = 10
+_POLL_SECONDS = 2  # for a file's progress, and in case the socket that announces changes is cut
 
 
 def show(account: Account) -> None:
@@ -204,9 +205,7 @@ def _turns(account: Account, conversation: Conversation, runs: dict[str, RunStat
             elif not all(earlier.finished or earlier.parked for earlier in states[: list(runs).index(run_id)]):
                 st.caption(t("waiting"))
             else:
-                # Redrawing takes processor time from a built-in model, which writes slowly anyway.
-                local = (run.started.model or "").startswith("builtin:")
-                st.fragment(_follow, run_every=1.0 if local else 0.25)(account, conversation.id, run_id, run, sources)
+                st.fragment(_follow, run_every=_POLL_SECONDS)(account, conversation.id, run_id, run, sources)
             if run is states[-1] and run.finished and run.finished.outcome != "done" and not run.started.scripted:
                 again = (
                     run.started.input,

@@ -1,15 +1,32 @@
 // Shows HTML that the server built, and reports a click on one of its buttons.
-export default function ({ data, parentElement, setTriggerValue }) {
+// An answer that is being written is `live`: newer HTML comes through a socket, as does word that the page is out of date.
+export default function ({ data: { html, live }, parentElement, setTriggerValue }) {
   const root = parentElement.querySelector(".rich");
-  if (root.shown !== data) {
-    root.innerHTML = root.shown = data;
-    Promise.resolve(root.querySelector(".page img")?.decode()).then(() => showMark(root));
+  show(root, html, live?.seen);
+  if (!live) root.socket?.close();
+  else if (!(root.socket?.readyState <= WebSocket.OPEN)) {
+    root.socket = new WebSocket(`${location.origin.replace("http", "ws")}/live/${live.run}/${live.seen}`);
+    root.socket.onmessage = ({ data, target }) => {
+      const news = JSON.parse(data);
+      if (!root.isConnected) return target.close();
+      if (news.html) show(root, news.html, news.seen);
+      if (news.redraw) setTriggerValue("changed", true);
+    };
   }
   root.onclick = (event) => {
     const target = event.target.closest("[data-source], [data-check], [data-code], [data-library], [data-again], [data-span]");
     if (event.target.closest(".page")?.classList.toggle("zoomed")) showMark(root);
     if (target) setTriggerValue("opened", Object.entries(target.dataset)[0].join(" "));
   };
+}
+
+// The socket and the page's own reruns race, so the one that has seen more of the run's events wins.
+function show(root, html, seen) {
+  if (seen < root.seen) return;
+  root.seen = seen;
+  if (root.shown === html) return;
+  root.innerHTML = root.shown = html;
+  Promise.resolve(root.querySelector(".page img")?.decode()).then(() => showMark(root));
 }
 
 function showMark(root) {

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.routing import Route, WebSocketRoute
 
 from assistants import front_matter
 from llm_os.api.downloads import attachment, everything
 from llm_os.service.core import Account
 from llm_os.service.export import Download, export, workspace_file
 from llm_os.service.memory_files import give_out
-from llm_os.web import oidc
+from llm_os.web import live, oidc
 from llm_os.web.guard import API_PATHS
 from llm_os.web.process import LazyApi, service, worker
 from llm_os.web.session import COOKIE, signed_in, with_session
@@ -89,6 +89,7 @@ ROUTES = [
     Route("/account/export.zip", _download(_everything)),
     Route("/auth/oidc", oidc.start),
     Route("/auth/oidc/callback", oidc.finish),
+    WebSocketRoute("/live/{run}/{seen:int}", live.send_changes),
     Route("/health", _health),
     *(Route(f"{prefix}{{rest:path}}", _API) for prefix in API_PATHS),
 ]

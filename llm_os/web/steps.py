@@ -15,7 +15,7 @@ from llm_os.web.files import link_html
 from llm_os.web.markup import answer_html, citation, plain
 from llm_os.web.source_view import open_source, source_label
 from llm_os.web.strings import STRINGS, t
-from llm_os.web.widgets import rich
+from llm_os.web.widgets import Live, rich
 
 _LANGUAGES = {("run_python", "code"): "python", ("run_sql", "query"): "sql", ("run_shell", "command"): "bash"}
 _MAX_SHOWN = 100
@@ -50,10 +50,10 @@ def chips(sources: Sequence[Source], heading: str = "") -> str:
 
 
 def clickable(
-    html: str, key: str, sources: Mapping[int, Source], checks: Sequence[Check] = ()
+    html: str, key: str, sources: Mapping[int, Source], checks: Sequence[Check] = (), live: Live | None = None
 ) -> tuple[str, int] | None:
     """Opens a source or a check that was clicked, and gives any other click to the caller."""
-    match clicked := rich(html, key):
+    match clicked := rich(html, key, live):
         case "source", n if n in sources:
             open_source(sources[n])
         case "check", index if index < len(checks):

@@ -21,7 +21,7 @@ from llm_os.web.marks import checked_html, tally_html
 from llm_os.web.markup import plain
 from llm_os.web.steps import chips, clickable, show_steps
 from llm_os.web.strings import local_time, t, translated
-from llm_os.web.widgets import rich
+from llm_os.web.widgets import Live, rich
 
 
 def show_question(run: RunState) -> None:
@@ -56,8 +56,11 @@ def show_reply(
         if run.answer:
             links = _actions(run_id, run) + export_html(conversation_id, run_id)
             html += f'<div class="foot">{tally_html(verdict, sources)}{links}</div>'
+    live = None if finished or run.parked else Live(run=run_id, seen=run.seen)
+    if live and not html:
+        html = f'<p class="quiet waiting">{t("thinking")}…</p>'
     if html:
-        match clickable(html, f"answer-{run_id}", sources, verdict.marked if verdict else ()):
+        match clickable(html, f"answer-{run_id}", sources, verdict.marked if verdict else (), live):
             case "again", _:
                 open_fork(run_id, 0, run.started.input)
     for notice in dict.fromkeys((each.kind, each.detail * (each.kind == "fallback")) for each in run.notices):
@@ -73,8 +76,8 @@ def show_reply(
         for asked in run.open_approvals():
             show_approval(run_id, asked, run.call_of(asked).call.name)
     elif not finished:
-        if run.draft or not run.answer:
-            st.caption(f"{t('mending' if run.draft else 'thinking')}…")
+        if run.draft:
+            st.caption(f"{t('mending')}…")
     elif finished.error:
         st.error(plain(translated(finished.error)) + f" {t('incomplete')}" * bool(run.answer), icon=":material/error:")
     elif finished.outcome == "cancelled" or finished.truncated:

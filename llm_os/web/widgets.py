@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import streamlit as st
 
@@ -23,9 +23,17 @@ _SESSION = st.components.v2.component("session", js=(_FOLDER / "session.js").rea
 _FOLLOW = st.components.v2.component("follow", js=(_FOLDER / "follow.js").read_text(encoding="utf-8"))
 
 
-def rich(html: str, key: str) -> tuple[str, int] | None:
+class Live(TypedDict):
+    run: str
+    seen: int  # how many of its events the HTML stands for
+
+
+def rich(html: str, key: str, live: Live | None = None) -> tuple[str, int] | None:
     """Shows HTML that we built, and gives what was just clicked in it, such as ("source", 3)."""
-    kind, _, number = str(_RICH(data=html, key=key, on_opened_change=lambda: None).opened).partition(" ")
+    shown = _RICH(
+        data={"html": html, "live": live}, key=key, on_opened_change=lambda: None, on_changed_change=lambda: None
+    )
+    kind, _, number = str(shown.opened).partition(" ")
     return (kind, int(number)) if number.isdecimal() else None
 
 
