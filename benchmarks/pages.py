@@ -60,6 +60,7 @@ def app(*, bare=False, **variables):
         made.cookies = [{"name": "llm_os_session", "value": token, "url": made.url}]
         try:
             yield made
+            assert "Traceback" not in made.console, made.console
         finally:
             made.stop()
 
