@@ -88,6 +88,12 @@ class Index:
         either: Any = [(Occur.SHOULD, PhraseQuery(searchable(text), column)) for text in phrases]  # type: ignore[call-arg]
         return self._ranked(BooleanQuery(either), among, limit) if phrases else []
 
+    def holding(self, characters: str, among: Among, limit: int) -> list[Row]:
+        """Scans for them, in no order."""
+        holds = among.filter & col("text").contains(characters)
+        rows: list[Row] = self._pages.search().where(holds).select(["document", "page"]).limit(limit).to_list()
+        return rows
+
     def by_vector(self, embedder: str, vector: NDArray[np.float32], among: Among, limit: int) -> list[Row]:
         if (table := self._table(_vector_table(embedder))) is None:
             return []

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from knowledge.glossary import Expansion, Glossary
 from knowledge.terms import searchable
+from knowledge.text import fold
 
 _ASKING = re.compile(
     r"\b(?:what|which|who|whom|whose|when|where|why|how|much|many|do|does|did|has|have|had|were|been|being|am|can|could"
@@ -13,6 +14,8 @@ _ASKING = re.compile(
     r"|请问|什么|多少|哪些|哪里|哪个|哪一|怎么样|怎样|如何|是否|为何|吗|呢",
     re.IGNORECASE,
 )
+_CHINESE = re.compile(r"[\u3400-\u9fff]{2,}")
+_LONGEST_KEYWORD = 6
 _FISCAL = re.compile(r"\bFY\b ?'?(?:\d\d\b)?", re.IGNORECASE)
 
 
@@ -22,6 +25,7 @@ class Question:
     keywords: str
     expansion: Expansion
     whole: str  # the keywords with the names left in
+    chinese_keywords: list[str]  # short stretches that were typed on their own
 
 
 def understand(text: str, names: Collection[str], glossary: Glossary) -> Question:
@@ -34,4 +38,6 @@ def understand(text: str, names: Collection[str], glossary: Glossary) -> Questio
     if not re.search(r"[^\W\d]", _ASKING.sub("", topic)):
         topic = whole
     keywords = " ".join(_ASKING.sub(" ", topic).split()) or topic
-    return Question(" ".join(topic.split()), keywords, glossary.expand(topic), _ASKING.sub(" ", whole))
+    stretches = dict.fromkeys(_CHINESE.findall(_ASKING.sub(" ", fold(text))))
+    chinese = [each for each in stretches if len(each) <= _LONGEST_KEYWORD and each in keywords]
+    return Question(" ".join(topic.split()), keywords, glossary.expand(topic), _ASKING.sub(" ", whole), chinese)

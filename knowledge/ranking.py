@@ -19,7 +19,7 @@ from knowledge.words import words
 PageKey = tuple[str, int]
 Signal = dict[PageKey, float]  # from 0 to 1
 
-WEIGHTS = {"words": 1.0, "pairs": 0.1, "headings": 0.15, "printed": 0.6, "section": 0.5, "meaning": 0.8}
+WEIGHTS = {"words": 1.0, "pairs": 0.1, "headings": 0.15, "printed": 0.6, "section": 0.5, "meaning": 0.8, "typed": 0.6}
 # For the best page of each section that the glossary names, so that a ratio gets every statement that it needs.
 _SECTION_LEAD = 1.5
 
@@ -61,7 +61,7 @@ def rank(
     if route.names and likely:
         complete = _POOL.submit(engine.index.by_words, "text", question.whole, everything, 10, every=True)
         search.gather(Among(owner, likely), ranking)
-        if ranking.signals["words"] or ranking.signals["printed"]:
+        if any(ranking.signals[name] for name in ("words", "printed", "typed")):
             named = set().union(*route.names.values())
             others = [_key(row) for row in complete.result() if row["document"] not in named]
             ranking.elsewhere = [key for key in others if key[0] in allowed][:2]
@@ -93,12 +93,24 @@ class _Search:
             "section": _POOL.submit(index.by_words, "title", headings, among, 2 * depth, "title", "figures"),
         }
         ranking.signals["meaning"] = self._by_meaning(among, ranking.nearest)
+        ranking.signals["typed"] = self._as_typed(among)
         for name, future in pending.items():
             rows = [row for row in future.result() if row["document"] in self.allowed]
             if name == "section":
                 ranking.sections = [_in_section(rows, section) for section in expansion.sections]
             else:
                 ranking.signals[name] = _scaled({_key(row): row["_score"] for row in rows}, complete=len(rows) < depth)
+
+    def _as_typed(self, among: Among) -> Signal:
+        """The tokenizer cuts Chinese by its neighbours, so 水泵 is not a word of the index where a page says 台水泵."""
+        keywords = self.question.chinese_keywords[:4]
+        shares: Signal = defaultdict(float)
+        for keyword in keywords:
+            rows = self.engine.index.holding(keyword, among, self.depth)
+            for row in rows if len(rows) < self.depth else ():  # more than that tell nothing
+                if row["document"] in self.allowed:
+                    shares[_key(row)] += 1 / len(keywords)
+        return shares
 
     def _by_meaning(self, among: Among, nearest: dict[PageKey, Span]) -> Signal:
         embedder, topic = self.engine.embedder, self.question.topic

@@ -1,6 +1,7 @@
 """Opens the database, brings its schema up to date and hands out transactions."""
 
 import logging
+import re
 import sqlite3
 import threading
 import time
@@ -169,7 +170,8 @@ def _explained() -> Iterator[None]:
 
 
 def _unavailable(error: DatabaseError) -> OutageError:
-    cause = str(error.orig).partition("\n")[0]
+    """Without the server's address, since anyone may be shown this."""
+    cause = re.sub(r"(?<=connection to server) (?:at|on socket) .*?(?= failed)", "", str(error.orig).partition("\n")[0])
     return OutageError(f"The database cannot be used ({cause}); check it and its disk, then retry.")
 
 

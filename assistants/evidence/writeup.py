@@ -52,7 +52,7 @@ class _Writer:
             seen = self._words["seen"].format(time=f"{datetime.fromtimestamp(source.seen_at, UTC):%Y-%m-%d %H:%M}")
             yield f"**[{source.n}]** {_text(source.label)}, {seen}"
             text = "\n".join(filter(None, [source.context, source.text]))
-            yield _fenced(text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]}…")
+            yield fenced(text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]}…")
 
     def _answer(self, answer: str, checks: list[Check]) -> str:
         formulas = [formula.span() for formula in FORMULA.finditer(answer)]
@@ -92,7 +92,7 @@ def _text(text: str) -> str:
     return re.sub(r"[\\`*_<|#~]|&(?=#?\w+;)|(?<=\])\(", r"\\\g<0>", " ".join(text.split()))
 
 
-def _fenced(text: str) -> str:
+def fenced(text: str) -> str:
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
     return f"{fence}\n{text}\n{fence}"
 

@@ -18,7 +18,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from assistants.extensions.mcp_config import Server
 from assistants.kernel.tools import ToolError
-from assistants.models.endpoint import DIRECT
+from knowledge.models.remote import DIRECT
 
 MAX_TOOLS = 100
 _MAX_REPLY = 8 * 1024**2

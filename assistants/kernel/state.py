@@ -40,6 +40,11 @@ class CallState:
         return self.asked is not None and self.decided is None
 
     @property
+    def hands_off(self) -> bool:
+        """Whether its child speaks for the run."""
+        return self.call.name == "hand_off"
+
+    @property
     def approved(self) -> bool | None:
         return self.decided.approved if self.decided else None
 

@@ -18,10 +18,11 @@ from assistants.kernel.context import cost, text_of, tokens
 from assistants.kernel.events import Reply
 from assistants.kernel.model import Message, ModelError, OnSent, OnText, ReplyCutError, TooLongError, UnavailableError
 from assistants.models import quirks
-from assistants.models.endpoint import DIRECT, Endpoint
+from assistants.models.endpoint import Endpoint
 from assistants.models.profiles import Profile
 from assistants.models.stream import Assembly, plain_content
 from assistants.models.text_calls import with_calls_recovered
+from knowledge.models.remote import DIRECT
 
 _FEWEST_READ = 1000  # below this, a count of tokens is more likely made up than a limit
 _SMALLEST_CONTEXT = 1000

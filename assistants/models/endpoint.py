@@ -7,9 +7,6 @@ from urllib.parse import urlsplit
 
 from storage.errors import UserError
 
-# For an HTTP client's `mounts`: a proxy from the environment must not catch models on this machine.
-DIRECT = dict.fromkeys(("all://127.0.0.1", "all://localhost", "all://[::1]"))
-
 
 @dataclass(frozen=True)
 class Endpoint:

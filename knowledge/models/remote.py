@@ -10,6 +10,9 @@ from knowledge.models.choice import Choice, SearchModelError
 
 T = TypeVar("T")
 
+# For an HTTP client's `mounts`: a proxy from the environment must not catch models on this machine.
+DIRECT = dict.fromkeys(("all://127.0.0.1", "all://localhost", "all://[::1]"))
+
 
 def post(choice: Choice, path: str, body: dict[str, Any], parse: Callable[[Any], T], seconds: float) -> T:
     url = httpx2.URL(f"{choice.url}".removesuffix(path) + path)
@@ -34,4 +37,4 @@ def post(choice: Choice, path: str, body: dict[str, Any], parse: Callable[[Any],
 
 @cache
 def _client() -> httpx2.Client:
-    return httpx2.Client(mounts=dict.fromkeys(("all://127.0.0.1", "all://localhost", "all://[::1]")))
+    return httpx2.Client(mounts=DIRECT)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from fastapi import APIRouter
@@ -30,9 +30,8 @@ router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"])
 MODEL = "llm-os"
 
 
-def _models(account: Account) -> dict[str, str | None]:
-    """With the assistant that each stands for."""
-    return {MODEL: None} | {f"{MODEL}/{role.name}": role.name for role in account.assistants.all()}
+def _models(account: Account) -> list[str]:
+    return [MODEL, *(f"{MODEL}/{role.name}" for role in account.assistants.all())]
 
 
 def _assistant(account: Account, model: str) -> str | None:
@@ -70,10 +69,11 @@ def _start(account: Account, request: ChatRequest, key: str | None) -> "_Complet
     question = last.text or ("What is in this picture?" if terms.images else "")
     ask = partial(conversations.ask, question, strategy=request.strategy)
     known = conversations.with_transcript(transcript_of(request.model, before)) if before else []
+    state = cache(conversations.state)
     if len(known) > 1:  # chats that began alike
-        known = [run for run in known if conversations.state(run.id).started.instructions == terms.instructions]
+        known = [run for run in known if state(run.id).started.instructions == terms.instructions]
         known = [run for run in known if run.status == "waiting"][:1] or known
-    waits = [asked for run in known[:1] for asked in conversations.state(run.id).open_approvals()[:1]]
+    waits = [asked for run in known[:1] for asked in state(run.id).open_approvals()[:1]]
     if before and not stands(before[-1].text, question, waits):
         raise ConflictError(DECIDED)
     options = Options(assistant=assistant)

@@ -120,11 +120,11 @@ def checks(call: Invocation, files: tuple[Path, ...], seed: int, misses: bool) -
     Each of FILES is a TAT-QA file (.json), a Chinese financial report, or FinanceBench's graded answers (.jsonl) with
     its questions.jsonl beside them.
     """
-    from llm_os.evaluation.checks import measures, trials
+    from llm_os.evaluation.checks import check_all, measures
     from llm_os.service.described import as_json
 
     for path in files:
-        tried = trials(path, seed)
+        tried = check_all(path, seed)
         for name, count, total in measures(tried):
             data = {"file": path.name, "measure": name, "count": count, "of": total, "share": count / total}
             call.show(data, f"{path.name}  {name:42}{count / total:7.1%}  ({count} of {total})")

@@ -10,6 +10,7 @@ from typing import Any
 import acp
 from acp import schema
 
+from assistants.evidence.writeup import fenced
 from assistants.kernel.events import ApprovalAsked
 from assistants.kernel.state import RunState, fold
 from llm_os.editor.prompts import read_prompt
@@ -17,7 +18,7 @@ from llm_os.editor.updates import call_id, text, updates
 from llm_os.service.conversations import Terms
 from llm_os.service.core import Account
 from llm_os.service.following import follow
-from llm_os.service.narration import Narrator, escaped, fenced, footer
+from llm_os.service.narration import Narrator, escaped, footer
 from llm_os.service.replying import asking, reply_or_ask
 from llm_os.service.wording import ASKED, GRANTABLE, step_line
 from storage.errors import ConflictError, NotFoundError, UserError

@@ -45,7 +45,7 @@ class _Question(BaseModel):
 
 
 @dataclass(frozen=True)
-class Trial:
+class Checked:
     kind: str
     answer: str
     checks: list[Check]
@@ -53,7 +53,7 @@ class Trial:
     notable: bool  # for a person to read
 
 
-def trials(path: Path, seed: int) -> list[Trial]:
+def check_all(path: Path, seed: int) -> list[Checked]:
     if path.suffix == ".jsonl":
         return list(_graded(path))
     if path.suffix == ".json":
@@ -69,7 +69,7 @@ def trials(path: Path, seed: int) -> list[Trial]:
     return tried
 
 
-def measures(tried: Iterable[Trial]) -> Iterator[tuple[str, int, int]]:
+def measures(tried: Iterable[Checked]) -> Iterator[tuple[str, int, int]]:
     """Each measure with its count and its total, then each kind of trial."""
     totals, counts = Counter[str](), Counter[str]()
     for trial in tried:
@@ -80,7 +80,7 @@ def measures(tried: Iterable[Trial]) -> Iterator[tuple[str, int, int]]:
             yield name, sum(counts[kind] for kind in kinds), total
 
 
-def _try(sentence: Sentence) -> Trial:
+def _try(sentence: Sentence) -> Checked:
     """A right figure must be checked and leave nothing flagged. Of a wrong one, that very figure must be flagged."""
     checks = check_texts(sentence.question, sentence.answer, sentence.sources)
     own = [check for check in checks if sentence.figure in check.text]
@@ -88,10 +88,10 @@ def _try(sentence: Sentence) -> Trial:
         counts = bool(own) and all(check.traced for check in checks)
     else:
         counts = not all(check.traced for check in own)
-    return Trial(sentence.kind, sentence.answer, checks, counts, not counts)
+    return Checked(sentence.kind, sentence.answer, checks, counts, not counts)
 
 
-def _graded(path: Path) -> Iterator[Trial]:
+def _graded(path: Path) -> Iterator[Checked]:
     beside = path.with_name("questions.jsonl")
     if not beside.is_file():
         raise UserError(f"Graded answers need their questions; put questions.jsonl beside {path.name}.")
@@ -102,4 +102,4 @@ def _graded(path: Path) -> Iterator[Trial]:
             raise UserError(f"questions.jsonl has no question {graded.id}; add it, or remove its answer.")
         checks = check_texts(question.question, graded.answer, [evidence.text for evidence in question.evidence])
         flagged = not all(check.traced for check in checks)
-        yield Trial(f'graded "{graded.label}" and flagged', graded.answer, checks, flagged, flagged)
+        yield Checked(f'graded "{graded.label}" and flagged', graded.answer, checks, flagged, flagged)

@@ -28,7 +28,7 @@ from llm_os.python.results import Result
 from llm_os.python.runner import Options, Runner
 from llm_os.python.script_run import SCRIPT_RUN, ScriptRun
 from llm_os.python.tools import tool
-from llm_os.service.replying import exchanges
+from llm_os.service.exchanges import exchanges
 from storage.errors import UserError
 
 Offered = Tool | Callable[..., Any] | str  # a string names a built-in tool, or one that an admin added

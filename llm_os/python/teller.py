@@ -35,6 +35,6 @@ class Teller:
     def _speaks(self, event: ev.Event) -> bool:
         """The run itself speaks, and so does whoever it has handed off to."""
         return all(
-            self._state.at(event.scope[:depth]).steps[step].calls[call].call.name == "hand_off"
+            self._state.at(event.scope[:depth]).steps[step].calls[call].hands_off
             for depth, (step, call) in enumerate(event.scope)
         )

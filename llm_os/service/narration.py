@@ -74,12 +74,7 @@ def escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 
-def fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"
-
-
 def speaking_now(run: RunState) -> RunState:
     """The run itself, or whoever it has handed off to."""
     calls = run.steps[-1].calls if run.steps else []
-    return calls[0].child if len(calls) == 1 and calls[0].call.name == "hand_off" and calls[0].child else run
+    return calls[0].child if len(calls) == 1 and calls[0].hands_off and calls[0].child else run

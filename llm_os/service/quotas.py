@@ -62,16 +62,21 @@ def spent(session: Session, user_id: str, month: str) -> Spent:
 
 def used_up(session: Session, user_id: str) -> Literal["tokens", "cost"] | None:
     """Which of the user's quotas is spent, if one is."""
-    _, tokens, dollars = session.connection().execute(_STANDING, {"user": user_id}).first() or (True, None, None)
-    return _used_up(session, user_id, tokens, dollars)
+    return _used_up(session, user_id, *_standing(session, user_id)[1:])
 
 
 def check_may_ask(session: Session, user_id: str) -> None:
-    disabled, tokens, dollars = session.connection().execute(_STANDING, {"user": user_id}).first() or (True, None, None)
+    disabled, tokens, dollars = _standing(session, user_id)
     if disabled:
         raise NotAllowedError(DISABLED)
     if what := _used_up(session, user_id, tokens, dollars):
         raise QuotaError(f"This month's quota of {what} is used up; ask an admin, or wait for the 1st (UTC).")
+
+
+def _standing(session: Session, user_id: str) -> tuple[bool, int | None, float | None]:
+    """Whether the user is disabled or gone, and their quotas."""
+    disabled, tokens, dollars = session.connection().execute(_STANDING, {"user": user_id}).first() or (True, None, None)
+    return disabled, tokens, dollars
 
 
 def _used_up(

@@ -1,13 +1,12 @@
 """For faces where a person can only send a message, which may also be what a waiting run asked for."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
+from assistants.evidence.writeup import fenced
 from assistants.kernel.events import ApprovalAsked
-from knowledge.text import storable
 from llm_os.service.conversations import Conversations
-from llm_os.service.narration import fenced, inert
+from llm_os.service.narration import inert
 from llm_os.service.wording import ASKED
-from storage.errors import UserError
 from storage.tables import Run
 
 AGREEING = {"yes", "y", "approve", "allow", "是", "同意", "允许"}
@@ -43,21 +42,3 @@ def stands(shown: str, message: str, waits: Sequence[ApprovalAsked]) -> bool:
 
 def _word(message: str) -> str:
     return message.strip(" \n.!。！*").casefold()
-
-
-def exchanges(messages: Iterable[Mapping[str, str]]) -> list[tuple[str, str]]:
-    """Pairs of a question and its answer."""
-    pairs: list[list[str]] = []
-    for message in messages:
-        role, content = (message.get("role"), message.get("content")) if isinstance(message, Mapping) else (None, None)
-        if role not in ("user", "assistant") or not isinstance(content, str):
-            if role == "system":
-                raise UserError("History holds no system message; give that as the agent's instructions.")
-            raise UserError(
-                'History is an earlier result, or messages like {"role": "user" or "assistant", "content": "…"}.'
-            )
-        if not pairs or (role == "user" and pairs[-1][1]):
-            pairs.append(["", ""])
-        at = int(role == "assistant")
-        pairs[-1][at] = f"{pairs[-1][at]}\n\n{storable(content)}".strip()
-    return [(asked or "…", answer or "(No answer.)") for asked, answer in pairs]

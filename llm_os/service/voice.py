@@ -2,7 +2,8 @@
 
 import httpx2
 
-from assistants.models.endpoint import DIRECT, Endpoint
+from assistants.models.endpoint import Endpoint
+from knowledge.models.remote import DIRECT
 from storage.errors import UserError
 
 MAX_BYTES = 25 * 1024**2

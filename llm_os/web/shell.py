@@ -23,15 +23,16 @@ from llm_os.web.markup import plain
 from llm_os.web.process import service
 from llm_os.web.source_view import show_open_source
 from llm_os.web.strings import in_chinese, t
-from llm_os.web.widgets import CHINESE_STYLE, ICON, STYLE, clear_cookie
+from llm_os.web.widgets import ICON, STYLE, clear_cookie, speak_chinese
 
 _LISTED = 30
 
 
 def show() -> None:
     st.set_page_config(page_title="LLM OS", page_icon=ICON)
-    for style in (STYLE, *[CHINESE_STYLE] * in_chinese()):
-        st.html(style)
+    st.html(STYLE)
+    if in_chinese():
+        speak_chinese()
     account = sign_in.current_account()
 
     def draw(show_page: Callable[[Account], None]) -> Callable[[], None]:

@@ -14,7 +14,7 @@ from storage.errors import UserError
 
 _FOLDER = Path(__file__).parent
 ICON = str(_FOLDER / "icon.svg")
-STYLE, CHINESE_STYLE = _FOLDER / "style.css", _FOLDER / "chinese.css"
+STYLE = _FOLDER / "style.css"
 
 _RICH = st.components.v2.component(
     "rich", html='<div class="rich"></div>', js=(_FOLDER / "rich.js").read_text(encoding="utf-8"), isolate_styles=False
@@ -40,6 +40,13 @@ def rich(html: str, key: str, live: Live | None = None) -> tuple[str, int] | Non
 def follow_growth(turn: str) -> None:
     """Each new `turn` brings the end of the page into view."""
     _FOLLOW(data=turn, key="follow", height=0)
+
+
+def speak_chinese() -> None:
+    """Screen readers choose their voice, and browsers the shape of characters, by the page's language."""
+    st.html(_FOLDER / "chinese.css")
+    with st.container(key="language"):
+        st.html('<script>document.documentElement.lang = "zh-CN"</script>', unsafe_allow_javascript=True)
 
 
 def set_cookie(ticket: str) -> None:

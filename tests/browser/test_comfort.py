@@ -44,6 +44,7 @@ def test_axe_finds_nothing_serious_in_either_theme_or_language(page, visit, mode
             assert serious(each) == [], path
     dark.goto(chat)
     expect(answers(dark).last).to_contain_text("拒绝了此 API 密钥")
+    expect(dark.locator("html")).to_have_attribute("lang", "zh-CN")
 
 
 def test_by_keyboard_an_answer_streams_without_taking_the_focus_or_the_scroll_and_then_all_is_quiet(page, visit, model):

@@ -231,3 +231,10 @@ def test_everyday_file_names_help_and_hide_nothing(owner, question, expected):
     for name, text in files.items():
         owner.add(name, text.encode())
     assert (expected, 1) in owner.found(question)[:2]
+
+
+@pytest.mark.parametrize("query", ["水泵", "多少水泵", "水泵 数量"])
+def test_a_chinese_keyword_is_found_however_its_neighbours_make_the_tokenizer_cut_it(owner, query):
+    owner.add("工厂.txt", "工厂生产了 4,310 台水泵。".encode())
+    owner.add("人事.txt", "公司招聘了三十名员工。".encode())
+    assert [hit.document for hit in owner.library.search(query)] == ["工厂.txt"]

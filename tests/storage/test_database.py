@@ -174,7 +174,7 @@ def test_a_database_is_never_opened_with_the_files_of_another(tmp_path, cluster,
 
 def test_an_address_that_is_wrong_is_named_without_its_password(tmp_path, cluster, monkeypatch):
     for changes, cause in (
-        ({"database_url": f"postgres://me:hunter2@127.0.0.1:{free_port()}/db"}, "database cannot be used"),
+        ({"database_url": f"postgres://me:hunter2@127.0.0.1:{free_port()}/db"}, r"cannot be used \(.*to server failed"),
         ({"database_url": "me:hunter2 at home"}, "cannot be read"),
         ({"database_url": "mysql://me:hunter2@127.0.0.1/db"}, "neither PostgreSQL nor SQLite"),
         ({"storage_url": "tests/folder"}, "not an S3 address"),
