@@ -1,10 +1,12 @@
 """The LanceDB index: pages for keywords, passages for vectors. All of it can be rebuilt from SQL."""
 
+import errno
 import hashlib
-from collections.abc import Callable, Collection, Mapping, Sequence
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
 import lancedb
@@ -16,6 +18,7 @@ from lancedb.query import BooleanQuery, FullTextOperator, MatchQuery, Occur, Phr
 from numpy.typing import NDArray
 
 from knowledge.terms import ANALYSIS, searchable
+from storage.errors import UserError
 from storage.store import Store
 
 Row = dict[str, Any]
@@ -24,6 +27,7 @@ Row = dict[str, Any]
 GRACE = timedelta(seconds=20)
 APPROXIMATE_FROM = 30_000  # vectors
 
+_NO_ROOM = (39, 112) if sys.platform == "win32" else (errno.ENOSPC, errno.EDQUOT)  # LanceDB gives them only as text
 _PAGES = "pages"
 _TEXTS = ("text", "title", "headings")
 _PAGE_SCHEMA = pa.schema(
@@ -48,7 +52,7 @@ class Index:
     def __init__(self, store: Store) -> None:
         address, options = store.files.address("index")
         self._lance = lancedb.connect(address, storage_options=options, read_consistency_interval=timedelta(0))
-        self._writing = partial(store.lock, "index")
+        self._store = store
         self._tables: dict[str, Any] = {}
         self._pages = self._table(_PAGES)
         if self._pages is None or len(self._pages.list_indices()) < len(_TEXTS):
@@ -142,6 +146,16 @@ class Index:
                 if gone and name == _PAGES:
                     self._index_words()  # or it would go on holding the deleted words
         return dropped
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            with self._store.lock("index"):
+                yield
+        except (OSError, RuntimeError) as error:
+            if any(f"(os error {number})" in str(error) for number in _NO_ROOM):
+                raise UserError("The disk is full; make room, and indexing goes on by itself.") from error
+            raise
 
     def _ranked(self, query: Any, among: Among, limit: int, *more: str) -> list[Row]:
         search = self._pages.search(query).select(["document", "page", "_score", *more])

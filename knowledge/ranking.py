@@ -93,13 +93,14 @@ class _Search:
             "section": _POOL.submit(index.by_words, "title", headings, among, 2 * depth, "title", "figures"),
         }
         ranking.signals["meaning"] = self._by_meaning(among, ranking.nearest)
-        ranking.signals["typed"] = self._as_typed(among)
+        typed = self._as_typed(among)
         for name, future in pending.items():
             rows = [row for row in future.result() if row["document"] in self.allowed]
             if name == "section":
                 ranking.sections = [_in_section(rows, section) for section in expansion.sections]
             else:
                 ranking.signals[name] = _scaled({_key(row): row["_score"] for row in rows}, complete=len(rows) < depth)
+        ranking.signals["typed"] = {key: share for key, share in typed.items() if key not in ranking.signals["words"]}
 
     def _as_typed(self, among: Among) -> Signal:
         """The tokenizer cuts Chinese by its neighbours, so 水泵 is not a word of the index where a page says 台水泵."""

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from llm_os.service.core import Account, Service
     from storage.tables import Job
 
+_OUTAGES = 10  # in a row, after which a command stops waiting; its work stays queued
 _TERMINAL_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -48,6 +49,8 @@ class Invocation:
             time.sleep(seconds)
             if not worker.alive:
                 raise UserError("The worker stopped unexpectedly; run the command again.")
+            if len(outages := worker.outages) > _OUTAGES:
+                raise outages[-1]
 
         with Worker(self.service, wanted) as worker:
             self.service.store.jobs.reserved_for = worker.name

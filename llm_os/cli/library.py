@@ -31,12 +31,14 @@ def add(
     library, store = call.account.library, call.service.store
     into = [library.collections.create(name).id for name in collections]
     kinds = {"read", "scan", "index"} | (set() if no_vectors else {"embed"})
-    failures = []
+    failures: dict[str, list[str]] = {}  # the names, by their cause
     report: dict[str, Any]
     with call.working(lambda job: job.kind in kinds) as pause:
         outcomes = list(_added(call, targets, password, into))
         with store.database.write() as session:  # for documents that an earlier command left unfinished
             store.jobs.ensure(session, "embed")
+            if any(job.kind == "index" and job.note for job in store.jobs.find()):
+                store.jobs.ensure(session, "index")
         for name, outcome in outcomes:
             if isinstance(outcome, UserError):
                 report = {"name": name, "status": "failed", "pages": 0, "warnings": [], "error": str(outcome)}
@@ -45,7 +47,7 @@ def add(
                 if not outcome.duplicate and outcome.document.name != storable(name):
                     report["warnings"].append(f"It is named {outcome.document.name}, since you share one of its name.")
             if report["error"]:
-                failures.append(f"{name}: {report['error']}")
+                failures.setdefault(report["error"], []).append(name)
             if call.as_json or not report["error"]:
                 call.show(
                     report, "\n  ".join([f"{name}: {report['status']}, {report['pages']} pages", *report["warnings"]])
@@ -53,7 +55,14 @@ def add(
         # The last step of a job is to compact the index, without which searches would be slow.
         call.see_through(kinds & {"index", "embed"}, pause)
     if failures:
-        raise UserError(" ".join(failures[:5]) + f" {len(failures) - 5} more failed." * (len(failures) > 5))
+        raise UserError(_told(failures))
+
+
+def _told(failures: dict[str, list[str]]) -> str:
+    named = {cause: names[:5] for cause, names in list(failures.items())[:5]}
+    rest = sum(map(len, failures.values())) - sum(map(len, named.values()))
+    causes = " ".join(f"{', '.join(names)}: {cause}" for cause, names in named.items())
+    return causes + f" {rest} more failed." * bool(rest)
 
 
 def _added(

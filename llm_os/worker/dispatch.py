@@ -72,6 +72,7 @@ class Worker:
         self._at_once = {name: kind.at_once for name, kind in KINDS.items()} | ({"run": runs} if runs else {})
         self.name = new_name()
         self.scripts: dict[str, Script] = {}  # by the run's id
+        self.outages: list[OutageError] = []  # the latest of those since a job last ended
         self._service = service
         self._jobs = service.store.jobs
         self._wanted = wanted
@@ -114,7 +115,7 @@ class Worker:
             try:
                 await self._tick()
             except OutageError as error:
-                logger.warning("%s", error)
+                self._note(error)
             except Exception as error:
                 if "shutdown" in str(error):  # a script has ended, and Python starts no more threads
                     return
@@ -124,6 +125,11 @@ class Worker:
                     await self._woken.wait()
         await self._wind_down()
 
+    def _note(self, outage: OutageError) -> None:
+        if not self.outages or str(outage) != str(self.outages[-1]):
+            logger.warning("%s", outage)
+        self.outages = [*self.outages[-99:], outage]
+
     async def _wind_down(self) -> None:
         tasks = [active.task for active in self._active.values()]
         for task in tasks:
@@ -132,7 +138,8 @@ class Worker:
         if self._runs:
             await self._runs.close()
         # A job still running in a thread finds its lease gone at its next report, and ends there.
-        self._jobs.release(self.name)
+        with suppress(OutageError):  # the leases then run out
+            self._jobs.release(self.name)
 
     async def _tick(self) -> None:
         running = dict(self._active)
@@ -190,17 +197,19 @@ class Worker:
             try:
                 if await self._do(active):  # ending a job wakes us if another waited behind it
                     look_again = len(self._active) >= self._at_once[job.kind]
+                    self.outages = []
                     return
             except (LeaseLostError, OutageError):
                 raise
             except Exception as error:
                 await asyncio.to_thread(self._give_up, job, error)
             await asyncio.to_thread(self._jobs.finish, job)
+            self.outages = []
         except LeaseLostError:
             pass
         except OutageError as error:
             # The job stays queued, and goes on from what was stored.
-            logger.warning("%s", error)
+            self._note(error)
             await asyncio.sleep(2)
         finally:
             del self._active[job.id]

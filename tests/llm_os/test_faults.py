@@ -1,3 +1,4 @@
+import shlex
 import shutil
 import sqlite3
 import threading
@@ -14,7 +15,7 @@ from llm_os.worker.dispatch import Worker
 from llm_os.worker.health import health
 from storage import database
 from storage.errors import OutageError
-from tests.support.app import until
+from tests.support.app import put, until
 from tests.support.person import Person
 from tests.support.servers import as_html, call, say
 
@@ -140,3 +141,21 @@ def test_instructions_in_outside_text_get_nothing_done_even_if_the_model_obeys(o
     owner.finished(run)
     assert not [visit for visit in site.visits if "zzyzx" in visit.path]
     assert ([row.text for row in owner.memory.facts()], len(owner.account.schedules.all())) == ([fact.text], 1)
+
+
+@pytest.mark.parametrize("tier", ["bubblewrap"], indirect=True)
+@pytest.mark.parametrize(("kilobytes", "cause"), [(3000, "database or disk is full"), (4500, "The disk is full")])
+def test_a_command_on_a_disk_that_fills_says_so_and_goes_on_when_there_is_room(installation, tier, kilobytes, cause):
+    words = (f"pump{n} valve{n * 7}." for n in range(70_000))
+    put(installation.folder / "plant.txt", " ".join(words))
+    installation.home.mkdir()
+    add = shlex.join([*installation.command, "add", "plant.txt", "--no-vectors"])
+    script = f"""
+        head -c {64 * 1024 - kilobytes}K /dev/zero > home/ballast
+        {add} && exit 1
+        rm home/ballast && {add}"""
+    small_disk = ["--dev-bind", "/", "/", "--size", str(64 * 2**20), "--tmpfs", str(installation.home)]
+    installation.command = ["bwrap", *small_disk, "sh", "-c", script]
+    done = installation.run()
+    assert (done.returncode, cause in done.stderr, "Traceback" in done.stderr) == (0, True, False), done.stderr
+    assert done.stdout.startswith("plant.txt: duplicate")
