@@ -50,6 +50,7 @@ class Work:
     done: float
     held_up: str = ""  # why it is waiting, if something is wrong
     resumes_at: float = 0
+    queued: bool = False  # behind other files
 
 
 class Library:
@@ -172,7 +173,8 @@ class Library:
             if document.unscanned_pages and document.status != "reading":
                 work[document.id] = Work("scanning", job.progress if job else 0)
             elif document.status != "ready" or document.revision > document.indexed_revision:
-                work[document.id] = Work("reading", job.progress if job else 1, *_hold_up(jobs.get("index")))
+                done, queued = (job.progress, job.worker is None) if job else (1, False)
+                work[document.id] = Work("reading", done, *_hold_up(jobs.get("index")), queued=queued)
             elif embedded < document.pages:
                 work[document.id] = Work("embedding", embedded / document.pages, *_hold_up(jobs.get("embed")))
         return work

@@ -102,7 +102,7 @@ def _by_chance(match: Match, lookup: Lookup, among: int) -> bool:
     if stated.figure.measure not in ("", "%") and match.amount.measure and not match.fit.rounded:
         return False
     low, high = stated.bounds
-    numbers = match.reading.size if match.origin == Origin.CITED else among
+    numbers = match.reading.size if match.origin in (Origin.CITED, Origin.RESULT) else among
     # Digits spread evenly over a power of ten, and about one number in four is of the right size and kind.
     chance = numbers * (high - low) / stated.figure.value / Decimal(10).ln() / (4 if match.fit.rounded else 8)
     if chance < _TOO_EASY and (stated.significant > 1 or not match.fit.rounded):

@@ -1,6 +1,7 @@
 """Writes answers out as Markdown, with their marks, their checks and the text of their sources."""
 
 import re
+from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,11 +16,20 @@ _EXCERPT = 3000
 
 
 @dataclass(frozen=True)
+class Picture:
+    name: str
+    media_type: str
+    content: bytes
+
+
+@dataclass(frozen=True)
 class Answer:
     question: str
     text: str
     verdict: Verdict | None
     complete: bool = True
+    pictures: Sequence[Picture] = ()
+    other_files: Sequence[str] = ()
 
 
 def write_up(answers: Sequence[Answer], sources: Mapping[int, Source], title: str = "") -> str:
@@ -42,6 +52,11 @@ class _Writer:
             yield self._answer(answer.text, verdict.marked if verdict else [])
             if not answer.complete:
                 yield f"*{self._words['incomplete']}*"
+            for picture in answer.pictures:
+                name = re.sub(r"[\[\]]", " ", _text(picture.name))
+                yield f"![{name}](data:{picture.media_type};base64,{b64encode(picture.content).decode()})"
+            if answer.other_files:
+                yield self._words["files"].format(names=_text(", ".join(answer.other_files)))
             yield from self._checks(verdict)
             used |= {
                 source.n: source for source in cited(answer.text, self._sources, verdict.checks if verdict else ())
@@ -50,7 +65,11 @@ class _Writer:
             yield f"## {self._words['sources']}"
         for _, source in sorted(used.items()):
             seen = self._words["seen"].format(time=f"{datetime.fromtimestamp(source.seen_at, UTC):%Y-%m-%d %H:%M}")
-            yield f"**[{source.n}]** {_text(source.label)}, {seen}"
+            label = source.label
+            if source.page:
+                label = self._words["page"].format(name=source.title, page=source.page)
+                label += f" ({source.place})" * bool(source.place)
+            yield f"**[{source.n}]** {_text(label)}, {seen}"
             text = "\n".join(filter(None, [source.context, source.text]))
             yield fenced(text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]}…")
 

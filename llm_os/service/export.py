@@ -3,20 +3,23 @@
 import csv
 import mimetypes
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from io import StringIO
 from pathlib import PurePosixPath
 
-from assistants.evidence.writeup import Answer, write_up
+from assistants.evidence.writeup import Answer, Picture, write_up
 from assistants.kernel.state import RunState, sources_of
 from llm_os.service.conversations import Conversations
 from storage.errors import NotFoundError, UserError
-from storage.workspace import UPLOAD, fit_name
+from storage.workspace import UPLOAD, Workspace, fit_name
 
 _TYPES = {
     "md": "text/markdown; charset=utf-8",
     "docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
 }
+_PICTURES = ("image/png", "image/jpeg", "image/gif")  # those that Word takes
+_MOST_PICTURES, _PICTURE_BYTES = 12, 2 * 1024**2
 _FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![\d.,\s%$€£¥]*(?:[eE][-+]?\d+)?$))")
 
 
@@ -34,7 +37,8 @@ def export(conversations: Conversations, conversation_id: str, extension: str, r
     if run_id is not None and run_id not in runs:
         raise NotFoundError("That answer is not in this conversation; check its id.")
     title = conversations.get(conversation_id).title
-    answers = [_answer(run) for run in ([runs[run_id]] if run_id else runs.values()) if run_id or run.answer]
+    workspace = conversations.workspace(conversation_id)
+    answers = [_answer(run, workspace) for run in ([runs[run_id]] if run_id else runs.values()) if run_id or run.answer]
     sources = sources_of(runs.values())
     markdown = write_up(answers, sources, title * (len(answers) > 1))
     if extension == "md":
@@ -54,10 +58,19 @@ def workspace_file(conversations: Conversations, conversation_id: str, version_i
     return Download(name, kind if kind.startswith("image/") else "application/octet-stream", content)
 
 
-def _answer(run: RunState) -> Answer:
-    if end := run.finished:
-        return Answer(run.started.input, run.answer, end.verdict, end.outcome == "done" and not end.truncated)
-    return Answer(run.started.input, run.answer, None, complete=False)
+def _answer(run: RunState, workspace: Workspace) -> Answer:
+    pictures, others = list[Picture](), []
+    for file in run.files():
+        kind = mimetypes.guess_type(file.name)[0] or ""
+        with suppress(NotFoundError):  # it was deleted
+            version = workspace.version(file.id)
+            if kind in _PICTURES and file.size <= _PICTURE_BYTES and len(pictures) < _MOST_PICTURES:
+                pictures.append(Picture(file.name, kind, workspace.read(version)))
+            else:
+                others.append(file.name)
+    end = run.finished
+    complete = end is not None and end.outcome == "done" and not end.truncated
+    return Answer(run.started.input, run.answer, end.verdict if end else None, complete, pictures, others)
 
 
 def _for_spreadsheets(content: bytes) -> bytes:

@@ -1,12 +1,13 @@
 """Turns Markdown into a Word document."""
 
 import re
+from base64 import b64decode
 from io import BytesIO
 
 import docx
 from docx.document import Document
 from docx.oxml.ns import qn
-from docx.shared import Pt
+from docx.shared import Inches, Pt
 from docx.text.paragraph import Paragraph
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -71,10 +72,19 @@ def _table(document: Document, rows: list[SyntaxTreeNode]) -> None:
 
 def _inline(paragraph: Paragraph, parent: SyntaxTreeNode, *, bold: bool = False, italic: bool = False) -> None:
     for node in parent.children:
-        if node.children:
+        if node.type == "image" and (address := str(node.attrs["src"])).startswith("data:"):
+            _picture(paragraph, b64decode(address.partition(",")[2]), node.content)
+        elif node.children:
             _inline(paragraph, node, bold=bold or node.type == "strong", italic=italic or node.type == "em")
         else:
             run = paragraph.add_run("\n" if node.type.endswith("break") else _NOT_IN_XML.sub("", node.content))
             run.bold, run.italic = bold or None, italic or None
         if node.type == "link":
             paragraph.add_run(f" ({node.attrs['href']})")
+
+
+def _picture(paragraph: Paragraph, content: bytes, name: str) -> None:
+    try:
+        paragraph.add_run().add_picture(BytesIO(content), width=Inches(6))
+    except Exception:  # code may have written anything under a picture's name, and the errors have no common type
+        paragraph.add_run(_NOT_IN_XML.sub("", name))

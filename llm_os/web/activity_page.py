@@ -39,8 +39,8 @@ def show(account: Account) -> None:
             return
         with runs:
             if working := list(account.library.work(account.library.documents()))[:5]:
-                st.subheader(t("jobs"), anchor=False)
-                documents.show_list(account, working, "activity-")
+                with st.expander(t("jobs")):
+                    documents.show_list(account, working, "activity-")
             busy = any(run.status in _BUSY for run in account.conversations.recent_runs(_LISTED))
             st.fragment(_runs, run_every=2 if busy else None)(account, busy)
 

@@ -12,7 +12,7 @@ from llm_os.web.process import service
 from llm_os.web.sign_in import action
 from storage.errors import UserError
 
-ADDED_TURNS = "added-turns"  # the key of the fragment that draws them
+END = "end-of-chat"  # the key of the fragment that draws a new turn
 
 
 def dropped() -> list[str]:
@@ -22,7 +22,7 @@ def dropped() -> list[str]:
 
 
 @action
-def submitted(account: Account, at_rest: bool) -> None:
+def submitted(account: Account, *, at_rest: bool) -> None:
     """On a page that is `at_rest`, a plain question changes nothing but the end, and only that is drawn."""
     message = st.session_state.message
     dropped().extend(documents.add_uploads(account, message.files))
@@ -32,10 +32,10 @@ def submitted(account: Account, at_rest: bool) -> None:
         text = f"{text} {transcribe(*transcription, message.audio.getvalue())}"
         st.session_state.message, spoken = "", True
     if text.strip():
-        plainly = not (spoken or dropped()) and st.session_state.get("strategy", "react") == "react"
+        plainly = not (spoken or dropped()) and "strategy" not in st.session_state
         ask(text, spoken=spoken)
         if at_rest and plainly and not st.session_state.get("notices"):
-            st.rerun(ADDED_TURNS)
+            st.rerun(END)
 
 
 @action
@@ -60,7 +60,7 @@ def ask(
     if spoken:
         account.memory.keep_recording(run.conversation_id, account.conversations.state(run.id).started.input)
     dropped().clear()
-    st.session_state.strategy = "react"  # a report takes minutes, and the next question is usually about it
+    st.session_state.pop("strategy", None)  # a report takes minutes, and the next question is usually about it
     st.session_state.pop("options", None)
     st.query_params["c"] = run.conversation_id
 

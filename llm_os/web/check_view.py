@@ -1,5 +1,6 @@
 """The dialog that a figure opens: its row on its page, or its formula and inputs, or why it was not traced."""
 
+import re
 from collections.abc import Mapping
 from html import escape
 
@@ -61,7 +62,7 @@ def _card(check: Check, source: Source | None, sources: Mapping[int, Source], co
             "row": place.row,
             "column": in_row,
             "printed": place.printed * bool(place.row),
-            "heading": place.heading,
+            "heading": re.sub(r"^单位\s*[:：]\s*", "", place.heading),  # our own label says so
         }
         facts["around"] = place.around
     if check.result:

@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from assistants.evidence.sources import Source
-from knowledge.library import Work, free_name
+from knowledge.library import Library, Work, free_name
 from llm_os.service.core import Account
 from llm_os.web.markup import plain
 from llm_os.web.sign_in import action, require_sign_in
@@ -65,6 +65,25 @@ def show_list(account: Account, ids: Collection[str], key: str = "") -> None:
     rows()
 
 
+def show_count(library: Library) -> None:
+    """With how many can be searched, for as long as some cannot."""
+
+    def unread(documents: Sequence[Document]) -> int:
+        return sum(document.status != "ready" and not document.error for document in documents)
+
+    polling = bool(unread(library.documents()))
+
+    @st.fragment(run_every=2 if polling else None)
+    def count() -> None:
+        require_sign_in()
+        left = unread(documents := library.documents())
+        st.caption(t("documents", n=len(documents)) + f" · {t('still_unread', n=left)}" * bool(left))
+        if bool(left) != polling:
+            st.rerun()
+
+    count()
+
+
 def show_progress(account: Account, ids: Collection[str]) -> None:
     unread = [document for document in account.library.documents(ids) if document.status != "ready"]
     work = account.library.work(unread)
@@ -89,6 +108,8 @@ def _row(
                 _menu(account, document, collections, key)
     if document.error:
         (st.warning if document.status == "locked" else st.error)(plain(translated(document.error)))
+    elif work and work.queued:
+        st.caption(t("queued_file"))
     elif work and not work.held_up:
         st.progress(work.done, t(work.stage, n=document.pages))
     else:

@@ -40,7 +40,10 @@ def show_files(account: Account, conversation_id: str, run_id: str, run: RunStat
         file.id: source for each in results for file in each.files for source in each.sources if source.kind == "code"
     }
     parts = []
-    for index, file in enumerate(run.files()):
+    # Those of a step that is still at work would push it out of view.
+    working = [call.child for _, call in run.calls(nested=False) if call.child and not call.result]
+    early = {file.id for child in working for file in child.files() if not (run.finished or run.parked)}
+    for index, file in enumerate(each for each in run.files() if each.id not in early):
         actions = [link_html(conversation_id, file)]
         actions += [f'<button data-code="{file.id}">{t("show_code")}</button>'] if file.id in code else []
         if _suffix(file) in READERS and _suffix(file) not in _PICTURES:

@@ -102,10 +102,11 @@ def _folders(account: Account) -> None:
 
 
 def _listing(account: Account, collection: str | None) -> None:
-    listed = account.library.limited_to([collection] if collection else []).documents()
+    listed = (library := account.library.limited_to([collection] if collection else [])).documents()
     with st.container(horizontal=True, vertical_alignment="center"):
         failed = [document for document in listed if document.error]
-        st.caption(t("documents", n=len(listed)), width="stretch")
+        with st.container():
+            documents.show_count(library)
         if failed and len(listed) > _PER_PAGE and st.toggle(t("only_failed", n=len(failed))):
             listed = failed
         if collection:

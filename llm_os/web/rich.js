@@ -25,8 +25,25 @@ function show(root, html, seen) {
   if (seen < root.seen) return;
   root.seen = seen;
   if (root.shown === html) return;
-  root.innerHTML = root.shown = html;
+  const wanted = document.createElement("template");
+  wanted.innerHTML = root.shown = html;
+  patch(root, wanted.content);
   Promise.resolve(root.querySelector(".page img")?.decode()).then(() => showMark(root));
+}
+
+// What has not changed stays the same node, so that a click, the focus or a selection in it outlasts new words.
+function patch(node, wanted) {
+  const children = [...wanted.childNodes];
+  children.forEach((child, at) => {
+    const old = node.childNodes[at];
+    if (!old) node.append(child);
+    else if (old.isEqualNode(child)) return;
+    else if (old instanceof Text && child instanceof Text && child.data.startsWith(old.data)) {
+      old.appendData(child.data.slice(old.length));
+    } else if (old instanceof Element && old.cloneNode().isEqualNode(child.cloneNode())) patch(old, child);
+    else old.replaceWith(child);
+  });
+  while (node.childNodes.length > children.length) node.lastChild.remove();
 }
 
 function showMark(root) {

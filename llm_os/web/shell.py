@@ -22,17 +22,15 @@ from llm_os.web.fork_view import show_open_fork
 from llm_os.web.markup import plain
 from llm_os.web.process import service
 from llm_os.web.source_view import show_open_source
-from llm_os.web.strings import in_chinese, t
-from llm_os.web.widgets import ICON, STYLE, clear_cookie, speak_chinese
+from llm_os.web.strings import t
+from llm_os.web.widgets import ICON, clear_cookie, set_up_page
 
 _LISTED = 30
 
 
 def show() -> None:
     st.set_page_config(page_title="LLM OS", page_icon=ICON)
-    st.html(STYLE)
-    if in_chinese():
-        speak_chinese()
+    set_up_page()
     account = sign_in.current_account()
 
     def draw(show_page: Callable[[Account], None]) -> Callable[[], None]:
@@ -69,7 +67,7 @@ def show() -> None:
         if account.user.time_zone is None and (st.context.timezone or "").lower() in zones():
             service().accounts.set_time_zone(account.user, st.context.timezone or "")
         with st.sidebar:
-            if st.button(t("new_chat"), icon=":material/edit_square:", width="stretch"):
+            if st.button(t("new_chat"), key="new-chat", icon=":material/edit_square:", width="stretch"):
                 st.switch_page(chat, query_params={})
             with st.container(gap="xsmall"):
                 for page in [*linked, *[settings] * account.user.is_admin, own]:

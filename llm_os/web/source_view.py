@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from assistants.evidence.checks import Place
+from assistants.evidence.findings import WORDS
 from assistants.evidence.sources import Source
 from llm_os.service.core import Account
 from llm_os.web.markup import plain, text_html
-from llm_os.web.strings import local_time, t
+from llm_os.web.strings import in_chinese, local_time, t
 from llm_os.web.widgets import explained, rich
 from storage.errors import NotFoundError
 from storage.tables import Document
@@ -26,7 +27,7 @@ def source_label(source: Source) -> str:
     if source.place:
         return f"{source.title}, {source.place[-60:]}"
     if source.page:
-        return t("page_of", name=source.title, page=source.page)
+        return WORDS["page"][in_chinese()].format(name=source.title, page=source.page)
     label = source.text if source.kind == "calculation" else source.title
     return label if len(label) < 70 else f"{label[:40]}…{label[-26:]}"
 

@@ -5,6 +5,7 @@ from html import escape
 from typing import Literal
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from assistants.evidence.checks import Check
 from assistants.evidence.sources import Source
@@ -18,6 +19,7 @@ from llm_os.web.strings import STRINGS, t
 from llm_os.web.widgets import Live, rich
 
 _LANGUAGES = {("run_python", "code"): "python", ("run_sql", "query"): "sql", ("run_shell", "command"): "bash"}
+_ABOUT = {"search_library": "query", "web_search": "query", "read_document": "document"}  # tells like steps apart
 _MAX_SHOWN = 100
 _UNSHOWN = ("specialist", "report", "question", "assistant", "number", "cron", "id")
 
@@ -33,7 +35,11 @@ def show_steps(conversation_id: str, key: str, run: RunState, sources: Mapping[i
         if call.call.name in ("read_notes", "update_notes"):
             continue
         label, state = _label(call, over)
-        status = st.status(label, type="step", state=state, expanded=state == "running" and call.child is not None)
+        status: DeltaGenerator
+        if state == "waiting":
+            status = st.expander(label, type="step", icon=":material/front_hand:")
+        else:
+            status = st.status(label, type="step", state=state, expanded=state == "running" and call.child is not None)
         # Leaving a `with` block on the status itself would mark it complete.
         with status.container():
             _arguments(call)
@@ -82,7 +88,7 @@ def _outcome(conversation_id: str, call: CallState, sources: Mapping[int, Source
     return text * bool(result.text) + f"<p>{links}</p>" * bool(links) + chips(result.sources)
 
 
-def _label(call: CallState, over: bool) -> tuple[str, Literal["running", "complete", "error"]]:
+def _label(call: CallState, over: bool) -> tuple[str, Literal["running", "waiting", "complete", "error"]]:
     name = call.call.name if f"{call.call.name}_done" in STRINGS else "other"
     specialist = str(call.arguments.get("specialist"))
     if name == "delegate" and call.arguments.get("report") and f"{specialist}_report_done" in STRINGS:
@@ -94,7 +100,7 @@ def _label(call: CallState, over: bool) -> tuple[str, Literal["running", "comple
     values |= {key: plain(str(call.arguments.get(key, ""))[:200]) for key in ("question", "text", "name", "assistant")}
     doing = t(f"{name}_doing", **values)
     if call.undecided and not over:
-        return t("step_waiting", doing=doing), "complete"
+        return t("step_waiting", doing=doing), "waiting"
     if call.result is None:
         return (t("step_stopped", doing=doing), "error") if over else (doing, "running")
     if call.result.failed:
@@ -102,4 +108,7 @@ def _label(call: CallState, over: bool) -> tuple[str, Literal["running", "comple
         return t(f"step_{how}", doing=doing), "error"
     values["said"] = plain(call.result.text.partition(": ")[2][:200])
     name += "_instead" * (name == "remember" and bool(values["said"]))
-    return t(f"{name}_done", n=len(call.result.sources), **values), "complete"
+    done = t(f"{name}_done", n=len(call.result.sources), **values)
+    if about := call.arguments.get(_ABOUT.get(name, "")):
+        done += f" · {plain(str(about)[:60]) + '…' * (len(str(about)) > 60)}"
+    return done, "complete"

@@ -9,17 +9,17 @@ from typing import Any, TypedDict
 import streamlit as st
 
 from llm_os.web.markup import plain
-from llm_os.web.strings import t, translated
+from llm_os.web.strings import in_chinese, t, translated
 from storage.errors import UserError
 
 _FOLDER = Path(__file__).parent
 ICON = str(_FOLDER / "icon.svg")
-STYLE = _FOLDER / "style.css"
 
 _RICH = st.components.v2.component(
     "rich", html='<div class="rich"></div>', js=(_FOLDER / "rich.js").read_text(encoding="utf-8"), isolate_styles=False
 )
 _SESSION = st.components.v2.component("session", js=(_FOLDER / "session.js").read_text(encoding="utf-8"))
+_PAGE = st.components.v2.component("page", js=(_FOLDER / "page.js").read_text(encoding="utf-8"))
 _FOLLOW = st.components.v2.component("follow", js=(_FOLDER / "follow.js").read_text(encoding="utf-8"))
 
 
@@ -42,11 +42,11 @@ def follow_growth(turn: str) -> None:
     _FOLLOW(data=turn, key="follow", height=0)
 
 
-def speak_chinese() -> None:
-    """Screen readers choose their voice, and browsers the shape of characters, by the page's language."""
-    st.html(_FOLDER / "chinese.css")
-    with st.container(key="language"):
-        st.html('<script>document.documentElement.lang = "zh-CN"</script>', unsafe_allow_javascript=True)
+def set_up_page() -> None:
+    st.html(_FOLDER / "style.css")
+    if in_chinese():
+        st.html(_FOLDER / "chinese.css")
+    _PAGE(data="zh-CN" if in_chinese() else "en", key="page")
 
 
 def set_cookie(ticket: str) -> None:

@@ -1,9 +1,11 @@
+from base64 import b64encode
 from io import BytesIO
+from zipfile import ZipFile
 
 import pytest
 from PIL import Image
 
-from llm_os.service.export import workspace_file
+from llm_os.service.export import export, workspace_file
 from storage.errors import NotFoundError
 from tests.support.app import until
 from tests.support.pdfs import drawn
@@ -35,6 +37,17 @@ def test_a_workbook_is_queried_and_charted_in_either_tier(tier, owner, delegated
     assert Image.open(BytesIO(content(owner, drew.files[0]))).format == "PNG"
     assert [file.name for file in owner.state(owner.run).files()] == ["monthly.csv", "每月收入.png"]
     assert statuses(owner) == {"49,300": "computed"}
+    markdown, word = (export(owner.conversations, owner.run.conversation_id, each).content for each in ("md", "docx"))
+    assert b64encode(chart := content(owner, drew.files[0])) in markdown
+    assert b"not included here: monthly.csv" in markdown
+    assert ZipFile(BytesIO(word)).read("word/media/image1.png") == chart
+
+
+def test_what_code_printed_needs_no_citation_among_many_other_figures(owner, model):
+    owner.add("accounts.txt", " ".join(["Apple 66608 Pear 34229", *map(str, range(1000, 3800, 7))]).encode())
+    model.script(call("read_document", document="accounts.txt"), call("delegate", specialist="code", task="Divide"))
+    model.script(call("run_python", code="print('ratio', 66608 / 34229)"), say("Done."), say("It sold 1.9 times more."))
+    assert [check.status for check in owner.ask("How do they compare?").checks] == ["computed"]
 
 
 def test_code_opens_an_upload_reads_its_error_and_its_files_last(tier, owner, model, delegated):

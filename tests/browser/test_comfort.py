@@ -6,6 +6,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.browser import PASSWORD, answers, ask, button, field, settled
+from tests.support.person import Person
 from tests.support.servers import call, refuse, say
 
 SCROLLER = '[data-testid="stMain"], [data-testid="stAppScrollToBottomContainer"]'
@@ -86,3 +87,35 @@ def test_by_keyboard_an_answer_streams_without_taking_the_focus_or_the_scroll_an
     assert (frames := len(sent))
     page.wait_for_timeout(3000)
     assert len(sent) == frames
+
+
+def test_in_a_long_chat_what_is_drawn_stays_while_words_arrive(page, model, service):
+    owner = Person(service.account(service.accounts.owner()))
+    owner.add("plant.txt", b"The plant made pumps.")
+    model.script(call("search_library", query="pumps"), say("Pumps [1]."), *[say("So.")] * 11)
+    chat = (run := owner.conversations.ask("First")).conversation_id
+    for _ in range(11):
+        run = owner.conversations.ask("More", chat)
+    owner.finished(run)
+    page.goto(f"{page.url}?c={chat}")
+    expect(page.locator(".foot")).to_have_count(10)
+    expect(box := page.get_by_test_id("stChatInputTextArea")).to_be_focused()
+    earlier = page.locator(".foot").last.element_handle()
+
+    model.script(say("Still pumps [1], and", hold := threading.Event(), " more", end := threading.Event()))
+    box.press_sequentially("Again\n")
+    citation = answers(page).last.locator(".cite").element_handle()
+    page.wait_for_timeout(2500)  # past a poll of the page
+    # Nothing may reach Streamlit now, so the words can come only through the answer's own socket.
+    page.evaluate("() => { window.send = WebSocket.prototype.send; WebSocket.prototype.send = () => {} }")
+    hold.set()
+    expect(answers(page).last).to_contain_text("and more")
+    page.evaluate("() => { WebSocket.prototype.send = window.send }")
+    assert citation.evaluate("node => node.isConnected")
+    button(page, "Stop").click()
+    expect(page.locator(".foot")).to_have_count(11)
+    expect(box).to_be_focused()
+    assert earlier.evaluate("node => node.isConnected")
+    end.set()
+    button(page, "earlier").click()
+    expect(page.locator(".foot")).to_have_count(13)

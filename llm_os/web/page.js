@@ -1,0 +1,32 @@
+// Names the page's language, and gets the reader to the chat box: on arrival, and after a click that ends there.
+const TO_CHAT = ".st-key-new-chat button, .st-key-conversations button";
+const IN_CHAT = '.st-key-stop button, .st-key-again button, [data-testid="stChatMessage"] [data-testid="stForm"] button';
+
+export default function ({ data: language }) {
+  // Screen readers choose their voice by it, and browsers the shape of Chinese characters.
+  document.documentElement.lang = language;
+  if (window.llmOsPage) return;
+  window.llmOsPage = true;
+  focusChatBox(document.body);
+  document.addEventListener("click", ({ target }) => {
+    const button = target.closest(`${TO_CHAT}, ${IN_CHAT}`);
+    if (!button) return;
+    focusChatBox(button);
+    if (button.matches(TO_CHAT) && innerWidth < 768) {
+      document.querySelector('[data-testid="stSidebarCollapseButton"] button')?.click(); // it covers the chat
+    }
+  });
+}
+
+// For a few seconds, since the box may be still to come. Not on a touch screen, where a keyboard would rise.
+function focusChatBox(from) {
+  if (!matchMedia("(pointer: fine)").matches) return;
+  const ended = new AbortController();
+  const timer = setInterval(() => {
+    const box = document.querySelector('[data-testid="stChatInputTextArea"]');
+    if ([from, document.body].includes(document.activeElement)) box?.focus({ preventScroll: true });
+  }, 100);
+  ended.signal.onabort = () => clearInterval(timer);
+  for (const own of ["pointerdown", "keydown"]) addEventListener(own, () => ended.abort(), { signal: ended.signal });
+  setTimeout(() => ended.abort(), 5000);
+}
