@@ -27,9 +27,13 @@ def source_label(source: Source) -> str:
     if source.place:
         return f"{source.title}, {source.place[-60:]}"
     if source.page:
-        return WORDS["page"][in_chinese()].format(name=source.title, page=source.page)
+        return _page_label(source, source.page)
     label = source.text if source.kind == "calculation" else source.title
     return label if len(label) < 70 else f"{label[:40]}…{label[-26:]}"
+
+
+def _page_label(source: Source, page: int) -> str:
+    return WORDS["page"][in_chinese()].format(name=source.title, page=page)
 
 
 def open_source(source: Source) -> None:
@@ -116,7 +120,7 @@ def _page(
         return
     if passage and not image.highlights:
         st.caption(t("not_located"))
-    rich(card(image.column) + _page_html(image, t("page_of", name=source.title, page=page)), "page")
+    rich(card(image.column) + _page_html(image, _page_label(source, page)), "page")
 
 
 def _page_html(image: "PageImage", label: str) -> str:

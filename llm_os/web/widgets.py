@@ -46,7 +46,7 @@ def set_up_page() -> None:
     st.html(_FOLDER / "style.css")
     if in_chinese():
         st.html(_FOLDER / "chinese.css")
-    _PAGE(data="zh-CN" if in_chinese() else "en", key="page")
+    _PAGE(data="zh-CN" if in_chinese() else "en", key="page-script")
 
 
 def set_cookie(ticket: str) -> None:

@@ -68,3 +68,11 @@ def test_every_translation_is_of_a_message_that_exists_and_is_found_by_it():
 def test_a_message_inside_another_is_translated_and_an_unknown_one_is_left_alone():
     assert to_chinese("a: b.pdf: The title is empty; type one.") == "a：b.pdf：标题为空；请输入。"
     assert to_chinese("Note: something {0} else") == "Note: something {0} else"
+
+
+def test_every_string_that_a_page_names_exists():
+    nodes = (node for path, tree in SOURCE.items() if path.startswith("llm_os/web") for node in ast.walk(tree))
+    firsts = [node.args[0] for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func) == "t"]
+    named = {first.value for first in firsts if isinstance(first, ast.Constant)}
+    assert len(named) > 100
+    assert named - STRINGS.keys() == set()
