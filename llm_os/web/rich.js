@@ -10,7 +10,7 @@ export default function ({ data: { html, live }, parentElement, setTriggerValue 
       const news = JSON.parse(data);
       if (!root.isConnected) return target.close();
       if (news.html) show(root, news.html, news.seen);
-      if (news.redraw) setTriggerValue("changed", true);
+      if (news.redraw) afterInput(root, () => setTriggerValue("changed", true));
     };
   }
   root.onclick = (event) => {
@@ -18,6 +18,16 @@ export default function ({ data: { html, live }, parentElement, setTriggerValue 
     if (event.target.closest(".page")?.classList.toggle("zoomed")) showMark(root);
     if (target) setTriggerValue("opened", Object.entries(target.dataset)[0].join(" "));
   };
+}
+
+// Streamlit sends what happens in one moment as one rerun, and a click that shared this fragment's would be lost.
+let touched = -Infinity;
+for (const input of ["pointerdown", "pointerup", "keydown"]) addEventListener(input, (event) => (touched = event.timeStamp), true);
+
+function afterInput(root, act) {
+  clearTimeout(root.waiting);
+  if (performance.now() - touched > 400) act();
+  else root.waiting = setTimeout(() => root.isConnected && afterInput(root, act), 200);
 }
 
 // The socket and the page's own reruns race, so the one that has seen more of the run's events wins.
