@@ -114,6 +114,8 @@ def test_a_rate_pence_and_analysts_views(use, site):
         ((429, {}, b"Too Many Requests"), "limiting requests"),
         (as_json({"chart": {"result": None, "error": {"description": "No data found"}}}, 404), "the ticker is unknown"),
         (as_json({"chart": {"result": [{"meta": {}, "indicators": {"quote": [{}]}}], "error": None}}), "no prices"),
+        (as_json({"chart": {"result": [], "error": None}}), "no prices"),
+        (as_json({"chart": {"result": None, "error": None}}), "no prices"),
     ],
 )
 @pytest.mark.parametrize("tool", ["get_quote", "get_price_history"])

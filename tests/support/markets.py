@@ -30,4 +30,5 @@ def redirect_yahoo(url, cache):
             return super().request(method, url + urlsplit(address or options.pop("url")).path, **options)
 
     yfinance.set_tz_cache_location(str(cache))
+    yfinance.cache._TzCacheManager._tz_cache = None  # or it would keep an earlier test's time zones
     YfData(session=ToLoopback()).cache_get.cache_clear()

@@ -132,6 +132,8 @@ def asking(subject: str) -> Iterator[Any]:
         raise ToolError("Yahoo Finance is limiting requests, so there is no price; try again later.") from error
     except exceptions.YFTickerMissingError as error:
         raise ToolError(unknown) from error
+    except (LookupError, TypeError) as error:  # how yfinance fails on a reply with its parts left out
+        raise ToolError(f"Yahoo Finance sent no prices for {subject}; try again later.") from error
     except (OSError, ValueError, exceptions.YFException) as error:
         if getattr(getattr(error, "response", None), "status_code", None) == 404:
             raise ToolError(unknown) from error
