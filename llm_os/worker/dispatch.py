@@ -29,6 +29,8 @@ logger = logging.getLogger(__name__)
 
 # Embedding and OCR take every core. While anyone waits for an answer or a document, they do one step in this time.
 _YIELD_SECONDS = 45
+# A command leaves as soon as it has its answer. That run gets this long for its title and its trace.
+_LINGER_SECONDS = 5
 _CANCELS = select(Command.run_id).join(Job, Job.subject == Command.run_id).where(Command.kind == "cancel")
 
 
@@ -132,8 +134,9 @@ class Worker:
 
     async def _wind_down(self) -> None:
         tasks = [active.task for active in self._active.values()]
-        for task in tasks:
-            task.cancel()
+        for active in self._active.values():
+            lingers = self._runs and self._runs.lingers(active.job)
+            self._loop.call_later(_LINGER_SECONDS if lingers else 0, active.task.cancel)
         await asyncio.gather(*tasks, return_exceptions=True)
         if self._runs:
             await self._runs.close()

@@ -16,7 +16,7 @@ from assistants.kernel.context import tokens
 from assistants.kernel.events import RunFinished, RunParked
 from assistants.kernel.journal import BATCH_SECONDS, Journal
 from assistants.kernel.loop import Agent, admit, advance
-from assistants.kernel.state import past_of
+from assistants.kernel.state import RunState, past_of
 from assistants.specialists.review import review
 from assistants.specialists.staffing import Personal, Staffing
 from assistants.specialists.team import Team
@@ -51,7 +51,7 @@ class Runs:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._database = service.store.database
-        self._under_way = 0
+        self._under_way: dict[int, RunState] = {}  # by the job's id
         self._pool = Pool(service)
         self._telemetry = _telemetry() if service.settings.otlp_url else None
         self._search = SearchEngine(service.settings.searxng_url)
@@ -64,16 +64,19 @@ class Runs:
 
     async def carry_out(self, job: Job, stop: asyncio.Event, script: Script | None = None) -> bool:
         """`stop` is set when a stored command asks the run to stop. Says whether the job was ended too."""
-        self._under_way += 1
         try:
             return await self._carry_out(job, stop, script)
         finally:
-            self._under_way -= 1
+            self._under_way.pop(job.id, None)
+
+    def lingers(self, job: Job) -> bool:
+        """Whether its run has ended, and only the chat's title or the trace is still to do."""
+        return job.id in self._under_way and bool(self._under_way[job.id].finished)
 
     async def _carry_out(self, job: Job, stop: asyncio.Event, script: Script | None) -> bool:
         journal, recorder, user, stopped = await asyncio.to_thread(self._open, job)
-        journal.batch_seconds = lambda: max(BATCH_SECONDS, self._under_way / _BATCHES_A_SECOND)
-        state = journal.state
+        journal.batch_seconds = lambda: max(BATCH_SECONDS, len(self._under_way) / _BATCHES_A_SECOND)
+        state = self._under_way[job.id] = journal.state
         error = None
         if not (stopped or state.finished):
             work = asyncio.create_task(self._advance(job, journal, recorder, user, script))

@@ -1,9 +1,13 @@
+import time
+
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from assistants.kernel.timeline import timeline
 from llm_os.service.export import workspace_file
+from llm_os.worker.telemetry import Telemetry
 from storage.errors import NotFoundError
+from tests.support.running import running
 from tests.support.servers import call, say
 
 SCRIPT = (
@@ -69,3 +73,15 @@ def test_trace_prints_the_tree_and_a_collector_gets_it_without_the_text(installa
     facts = {each.key: each.value.string_value or each.value.int_value for each in by_name["chat scripted"].attributes}
     assert (facts["gen_ai.operation.name"], facts["gen_ai.usage.input_tokens"]) == ("chat", 10)
     assert (len(spans), b"sevens" in sent.body) == (8, False)
+
+
+def test_a_worker_that_leaves_just_after_an_answer_still_sends_its_trace(settings, model, site, monkeypatch):
+    export = Telemetry.export
+    monkeypatch.setattr(Telemetry, "export", lambda *given: (time.sleep(1), export(*given)))
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", site.url)
+    site.routes["/v1/traces"] = 200, {}, b""
+    model.script(say("Hello."))
+    with running(settings, otlp_url=site.url) as person:
+        person.ask("Hello?")
+    [sent] = site.visits
+    assert b"invoke_agent orchestrator" in sent.body
