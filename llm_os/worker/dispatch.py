@@ -135,8 +135,8 @@ class Worker:
     async def _wind_down(self) -> None:
         tasks = [active.task for active in self._active.values()]
         for active in self._active.values():
-            lingers = self._runs and self._runs.lingers(active.job)
-            self._loop.call_later(_LINGER_SECONDS if lingers else 0, active.task.cancel)
+            ended = self._runs and self._runs.has_ended(active.job)
+            self._loop.call_later(_LINGER_SECONDS if ended else 0, active.task.cancel)
         await asyncio.gather(*tasks, return_exceptions=True)
         if self._runs:
             await self._runs.close()

@@ -69,7 +69,7 @@ class Runs:
         finally:
             self._under_way.pop(job.id, None)
 
-    def lingers(self, job: Job) -> bool:
+    def has_ended(self, job: Job) -> bool:
         """Whether its run has ended, and only the chat's title or the trace is still to do."""
         return job.id in self._under_way and bool(self._under_way[job.id].finished)
 
